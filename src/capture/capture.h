@@ -1,0 +1,60 @@
+/* A capture in memory. Samples stay in their compact form, and are decoded as they are visited.
+ *
+ * Ids that a damaged chunk would have defined are simply missing: the lookups give NULL for them. */
+#pragma once
+#include "base/error.h"
+#include "capture/names.h"
+#include "capture/records.h"
+
+struct capture_module {
+    struct module_record record;
+    struct span image; /* of a module that has no file */
+    bool has_names;
+    struct module_names names;
+};
+
+struct capture_lane {
+    struct lane_record record;
+    struct lane_end_record end; /* its `lane` is 0 until the lane has ended */
+};
+
+struct capture {
+    struct run_record run;
+    struct run_end_record end;
+    bool has_run, has_end, is_closed;
+    uint64_t file_size, damaged_bytes, missing_chunks;
+
+    ARRAY(struct capture_module) modules;
+    ARRAY(struct capture_lane) lanes;
+    ARRAY(struct frame) frames;      /* by id */
+    ARRAY(struct stack_node) stacks; /* by id; a missing one has frame 0 */
+    ARRAY(struct span) sample_batches;
+    ARRAY(struct loss_record) losses;
+    ARRAY(struct note_record) notes;
+    ARRAY(struct region_record) regions;
+    ARRAY(struct raw_sample_record) raw_samples;
+
+    struct map module_positions, lane_positions; /* id → index + 1 */
+    struct arena storage;
+};
+
+enum capture_parts { CAPTURE_USUAL, CAPTURE_WITH_RAW_SAMPLES };
+
+/* The path may be a pipe. On failure the error names it, and there is nothing to free. */
+bool capture_load(const char *path, enum capture_parts parts, struct capture *capture, struct error *error);
+void capture_deinit(struct capture *capture);
+
+struct capture_module *capture_module(const struct capture *capture, uint64_t id);
+struct capture_lane *capture_lane(const struct capture *capture, uint64_t id);
+/* Takes over the names, which replace any that their module has. */
+void capture_set_names(struct capture *capture, struct module_names *names);
+
+struct sample_reader {
+    const struct capture *capture;
+    size_t next_batch;
+    struct sample_batch batch;
+    struct cursor cursor;
+};
+
+/* Gives the samples of CPU time, which are only roughly in order of time. */
+bool capture_next_sample(struct sample_reader *reader, struct sample *sample);

@@ -1,0 +1,127 @@
+#include "capture/names.h"
+
+void module_names_deinit(struct module_names *names) {
+    strings_deinit(&names->strings);
+    ARRAY_FREE(names->functions);
+    ARRAY_FREE(names->places);
+    ARRAY_FREE(names->addresses);
+    ARRAY_FREE(names->source_lines);
+    map_deinit(&names->interned);
+    *names = (struct module_names){0};
+}
+
+uint32_t names_add_function(struct module_names *names, const char *name, const char *file, uint32_t flags) {
+    struct named_function function = {strings_intern(&names->strings, name),
+                                      strings_intern(&names->strings, file), flags};
+    uint32_t id = map_intern(&names->interned, names->functions.items, names->functions.count, &function,
+                             sizeof function);
+    if (id > names->functions.count)
+        ARRAY_PUSH(names->functions, function);
+    return id;
+}
+
+uint32_t names_add_place(struct module_names *names, struct place place) {
+    uint32_t id =
+        map_intern(&names->interned, names->places.items, names->places.count, &place, sizeof place);
+    if (id > names->places.count)
+        ARRAY_PUSH(names->places, place);
+    return id;
+}
+
+uint32_t names_place_at(const struct module_names *names, uint64_t address) {
+    size_t before = ARRAY_COUNT_AT_MOST(names->addresses, address);
+    bool is_found = before && names->addresses.items[before - 1].address == address;
+    return is_found ? names->addresses.items[before - 1].place : 0;
+}
+
+static void put_numbers(struct buffer *body, const uint32_t *numbers, size_t count) {
+    for (size_t i = 0; i < count; i++)
+        buffer_uleb(body, numbers[i]);
+}
+#define PUT_NUMBERS(body, ...)                                                                               \
+    put_numbers(body, (uint32_t[]){__VA_ARGS__}, COUNT_OF(((uint32_t[]){__VA_ARGS__})))
+
+void names_encode(const struct module_names *names, struct buffer *body) {
+    PUT_NUMBERS(body, names->module, names->level);
+    buffer_uleb(body, names->strings.texts.count);
+    ARRAY_EACH (text, names->strings.texts)
+        buffer_terminated(body, *text);
+    PUT_NUMBERS(body, names->remedy, names->problem);
+    buffer_uleb(body, names->functions.count);
+    ARRAY_EACH (function, names->functions)
+        PUT_NUMBERS(body, function->name, function->file, function->flags);
+    buffer_uleb(body, names->places.count);
+    ARRAY_EACH (place, names->places)
+        PUT_NUMBERS(body, place->function, place->file, place->line, place->inlined_at);
+    buffer_uleb(body, names->addresses.count);
+    uint64_t last = 0;
+    ARRAY_EACH (named, names->addresses) {
+        buffer_uleb(body, named->address - last);
+        buffer_uleb(body, named->place);
+        last = named->address;
+    }
+    buffer_uleb(body, names->source_lines.count);
+    ARRAY_EACH (line, names->source_lines)
+        PUT_NUMBERS(body, line->file, line->line, line->text);
+}
+
+static uint32_t read_id(struct cursor *cursor, size_t least, size_t most) {
+    uint32_t id = cursor_uleb32(cursor);
+    if (id < least || id > most)
+        cursor_fail(cursor);
+    return id;
+}
+
+static uint32_t read_text_id(struct cursor *cursor, const struct module_names *names) {
+    return read_id(cursor, 0, names->strings.texts.count);
+}
+
+static void decode_places(struct cursor *cursor, struct module_names *names) {
+    ARRAY(uint8_t) depths = {0};
+    ARRAY_PUSH(depths, 0);
+    for (uint64_t left = cursor_uleb(cursor); left && !cursor->failed; left--) {
+        struct place place = {.function = read_id(cursor, 1, names->functions.count)};
+        place.file = read_text_id(cursor, names);
+        place.line = cursor_uleb32(cursor);
+        place.inlined_at = read_id(cursor, 0, names->places.count);
+        if (cursor->failed || depths.items[place.inlined_at] > MAX_INLINE_DEPTH) {
+            cursor_fail(cursor);
+            break;
+        }
+        ARRAY_PUSH(depths, (uint8_t)(depths.items[place.inlined_at] + 1));
+        ARRAY_PUSH(names->places, place);
+    }
+    ARRAY_FREE(depths);
+}
+
+bool names_decode(struct span body, struct module_names *names) {
+    struct cursor cursor = cursor_over(body);
+    *names = (struct module_names){.module = cursor_uleb32(&cursor)};
+    names->level = cursor_uleb32(&cursor);
+    for (uint64_t id = 1, count = cursor_uleb(&cursor); id <= count && !cursor.failed; id++)
+        if (strings_intern(&names->strings, cursor_text(&cursor)) != id)
+            cursor_fail(&cursor);
+    names->remedy = read_text_id(&cursor, names);
+    names->problem = read_text_id(&cursor, names);
+    for (uint64_t left = cursor_uleb(&cursor); left && !cursor.failed; left--) {
+        struct named_function function = {.name = read_text_id(&cursor, names)};
+        function.file = read_text_id(&cursor, names);
+        function.flags = cursor_uleb32(&cursor);
+        ARRAY_PUSH(names->functions, function);
+    }
+    decode_places(&cursor, names);
+    for (uint64_t address = 0, left = cursor_uleb(&cursor); left && !cursor.failed; left--) {
+        address += cursor_uleb(&cursor);
+        ARRAY_PUSH(names->addresses,
+                   (struct named_address){address, read_id(&cursor, 1, names->places.count)});
+    }
+    for (uint64_t left = cursor_uleb(&cursor); left && !cursor.failed; left--) {
+        struct source_line line = {.file = read_text_id(&cursor, names)};
+        line.line = cursor_uleb32(&cursor);
+        line.text = read_text_id(&cursor, names);
+        ARRAY_PUSH(names->source_lines, line);
+    }
+    if (cursor.failed)
+        module_names_deinit(names);
+    return !cursor.failed;
+}

@@ -1,0 +1,64 @@
+/* The names and lines of one module's sampled addresses: all that a report needs once the binary is gone.
+ * Text is held as ids in `strings`. Function and place ids start at 1. */
+#pragma once
+#include "base/buffer.h"
+#include "base/strings.h"
+
+#define MAX_INLINE_DEPTH 200
+
+/* Better ones are higher. */
+enum names_level {
+    NAMES_NONE,
+    NAMES_EXPORTS, /* stripped: exported names, and unwind ranges for the rest */
+    NAMES_SYMBOLS,
+    NAMES_LINES,
+};
+
+enum function_flag { FUNCTION_UNNAMED = 1 /* its name is a module and an offset */ };
+
+struct named_function {
+    uint32_t name;
+    uint32_t file; /* where it is declared, which tells static functions of one name apart */
+    uint32_t flags;
+};
+
+struct place {
+    uint32_t function, file, line;
+    uint32_t inlined_at; /* an earlier place, or 0 */
+};
+
+struct named_address {
+    uint64_t address;
+    uint32_t place; /* the innermost */
+};
+
+struct source_line {
+    uint32_t file, line, text;
+};
+
+struct module_names {
+    uint32_t module, level;
+    uint32_t remedy;  /* how to get better names */
+    uint32_t problem; /* what was refused or damaged */
+    struct strings strings;
+    ARRAY(struct named_function) functions;
+    ARRAY(struct place) places;
+    ARRAY(struct named_address) addresses; /* ascending */
+    ARRAY(struct source_line) source_lines;
+    struct map interned; /* functions and places, while they are being added */
+};
+
+void module_names_deinit(struct module_names *names);
+
+uint32_t names_add_function(struct module_names *names, const char *name, const char *file, uint32_t flags);
+uint32_t names_add_place(struct module_names *names, struct place place);
+/* 0 if the address has no name. */
+uint32_t names_place_at(const struct module_names *names, uint64_t address);
+
+static inline const char *names_text(const struct module_names *names, uint32_t id) {
+    return strings_text(&names->strings, id);
+}
+
+void names_encode(const struct module_names *names, struct buffer *body);
+/* Checks every id, so that users of the result need not. */
+bool names_decode(struct span body, struct module_names *names);
