@@ -1,0 +1,136 @@
+#include "unwind/walk.h"
+
+const struct code_region *code_region_at(const struct code_regions *regions, uint64_t address) {
+    size_t before = ARRAY_COUNT_AT_MOST(*regions, address);
+    return before && address < regions->items[before - 1].end ? &regions->items[before - 1] : NULL;
+}
+
+struct position walk_locate(const struct walk *walk, uint64_t address, bool is_return) {
+    const struct code_region *region = walk->here.region;
+    uint64_t inside = address - is_return;
+    if (!region || inside < region->start || inside >= region->end)
+        region = code_region_at(walk->start->regions, inside);
+    if (!region || !region->module)
+        return (struct position){.region = region};
+    return (struct position){region, unwind_module_site(region->module, address - region->bias, is_return)};
+}
+
+enum answer walk_called_from(const struct walk *walk, struct position there) {
+    if (!there.site || !walk->here.site)
+        return ANSWER_NO;
+    return site_calls(there.region->module, there.site, walk->here.region->module, walk->here.site);
+}
+
+static bool can_be_returned_to(struct position there) {
+    if (!there.site)
+        return there.region;
+    return there.site->call_kind != CALL_NONE || (there.site->rule && there.site->rule->is_signal_frame);
+}
+
+static enum rule_outcome step_by_rule(const struct walk *walk, const struct frame_rule *rule, unsigned repair,
+                                      struct step *step) {
+    struct rule_input input = walk_input(walk);
+    enum rule_outcome outcome = rule ? rule_find_return(rule, &input, &step->caller) : RULE_FAILS;
+    if (outcome != RULE_HOLDS)
+        return outcome;
+    step->repair = repair;
+    step->is_return = !rule->is_signal_frame;
+    step->there = walk_locate(walk, step->caller.return_address, step->is_return);
+    bool is_plausible = !step->is_return            ? step->there.region != NULL
+                        : repair || walk->is_strict ? walk_called_from(walk, step->there) != ANSWER_NO
+                                                    : can_be_returned_to(step->there);
+    if (!is_plausible)
+        return RULE_FAILS;
+    rule_restore_saved(rule, &input, &step->caller);
+    return RULE_HOLDS;
+}
+
+static enum rule_outcome step_by_following(const struct walk *walk, struct step *step) {
+    if (walk->banned_repairs & REPAIR_FOLLOWED_CODE)
+        return RULE_FAILS;
+    return step_by_rule(walk, site_derived_rule(walk->here.region->module, walk->here.site),
+                        REPAIR_FOLLOWED_CODE, step);
+}
+
+/* makecontext and its kind plant the first address of a function, where a call would leave a later one. */
+static bool returns_to_start_of_function(const struct walk *walk) {
+    struct rule_input input = walk_input(walk);
+    struct caller_state caller;
+    if (!walk->here.site->rule || rule_find_return(walk->here.site->rule, &input, &caller) != RULE_HOLDS)
+        return false;
+    const struct code_site *site = walk_locate(walk, caller.return_address, false).site;
+    return site && site->function_start == site->address;
+}
+
+/* By the ABI, a thread's first function clears the frame pointer before it calls anything. */
+static bool has_just_cleared_frame_pointer(const struct walk *walk) {
+    unsigned frame_pointer = walk->start->arch->frame_pointer;
+    if (!walk->here.site->is_return || !register_is_known(&walk->registers, frame_pointer) ||
+        walk->registers.value[frame_pointer])
+        return false;
+    struct code *code = &walk->here.region->module->code;
+    for (uint64_t back = 4; back <= 12; back++)
+        if (code_matches(code, walk->here.site->address - back, "\x31\xed", 2))
+            return !site_derived_rule(walk->here.region->module, walk->here.site);
+    return false;
+}
+
+static enum stack_end find_repaired_step(const struct walk *walk, struct step *step) {
+    /* Code generators keep frame pointers for profilers, and following their code means reading it live. */
+    bool prefers_frame_pointer = !walk->here.region->module->image && walk->here.site->is_return;
+    if (prefers_frame_pointer && step_by_frame_pointer(walk, step) == RULE_HOLDS)
+        return END_UNKNOWN;
+    enum rule_outcome outcome = step_by_following(walk, step);
+    if (outcome == RULE_NEEDS_MORE_STACK)
+        return END_OF_COPY;
+    if (outcome == RULE_HOLDS)
+        return END_UNKNOWN;
+    if (!walk->here.site->rule && has_just_cleared_frame_pointer(walk))
+        return END_THREAD_ENTRY;
+    outcome = step_by_frame_pointer(walk, step);
+    if (outcome == RULE_HOLDS || step_by_scan(walk, step))
+        return END_UNKNOWN;
+    return outcome == RULE_NEEDS_MORE_STACK ? END_OF_COPY : END_NO_CALLER;
+}
+
+enum stack_end walk_find_step(const struct walk *walk, struct step *step) {
+    if (!walk->here.site)
+        return END_UNKNOWN_CODE;
+    if (walk->here.site->is_thread_entry)
+        return END_THREAD_ENTRY;
+    enum rule_outcome outcome = step_by_rule(walk, walk->here.site->rule, 0, step);
+    if (outcome != RULE_FAILS)
+        return outcome == RULE_HOLDS ? END_UNKNOWN : END_OF_COPY;
+    return returns_to_start_of_function(walk) ? END_COROUTINE : find_repaired_step(walk, step);
+}
+
+void walk_take_step(struct walk *walk, const struct step *step) {
+    caller_state_apply(&step->caller, walk->start->arch, &walk->registers);
+    walk->here = step->there;
+}
+
+void unwind(const struct unwind_start *start, struct unwound_stack *result) {
+    struct walk walk = {.start = start,
+                        .registers = start->registers,
+                        .is_strict = start->is_strict,
+                        .banned_repairs = start->banned_repairs};
+    const uint64_t *program_counter = &walk.registers.value[start->arch->program_counter];
+    struct step step;
+    step.is_return = start->is_return;
+    walk.here = walk_locate(&walk, *program_counter, step.is_return);
+    result->frames.count = 0;
+    result->repairs = 0;
+    for (;;) {
+        ARRAY_PUSH(result->frames, (struct unwound_frame){
+                                       walk.here.region, *program_counter, walk_stack_pointer(&walk),
+                                       walk.here.site ? walk.here.site->function_start : 0, step.is_return});
+        result->end = walk_find_step(&walk, &step);
+        if (!result->end && result->frames.count == MAX_STACK_DEPTH)
+            result->end = END_TOO_DEEP;
+        if (result->end)
+            break;
+        result->repairs |= step.repair;
+        walk_take_step(&walk, &step);
+    }
+    result->last_registers = walk.registers;
+}
