@@ -1,0 +1,37 @@
+/* Starts the program with everything as whyslow itself received it: descriptors, signals, limits,
+ * environment.
+ *
+ * A seed process is forked first, and waits. The engine attaches to the seed, which then clones the program
+ * as whyslow's own child, and exits. So the program's first thread inherits its perf events like every later
+ * one, and the kernel reports each thread's CPU time when it exits, which it does only for inherited events.
+ */
+#pragma once
+#include "base/error.h"
+
+#include <signal.h>
+#include <sys/types.h>
+
+enum { STATUS_OWN_FAILURE = 125, STATUS_CANNOT_RUN = 126, STATUS_NOT_FOUND = 127 };
+
+/* What whyslow changes in itself while it records, and the program must not inherit. */
+struct inherited_signals {
+    sigset_t mask;
+    struct sigaction child_action;
+};
+
+struct launch {
+    char *path;
+    pid_t seed, program;
+    int go_fd, news_fd;
+};
+
+/* Each returns 0, or the exit status that fits the error. */
+int launch_find(const char *name, struct launch *launch, struct error *error);
+int launch_prepare(struct launch *launch, char **words, const struct inherited_signals *signals,
+                   struct error *error);
+int launch_release(struct launch *launch, struct error *error);
+void launch_deinit(struct launch *launch);
+
+/* Closes what only the program should hold, so that a reader of its output sees the end when it is due.
+ * whyslow's own descriptors are those marked close-on-exec, and stderr. */
+void launch_drop_inherited_descriptors(void);

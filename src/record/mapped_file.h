@@ -1,0 +1,20 @@
+/* Gets hold of the very file that a process mapped, though it may since have been deleted or replaced, or
+ * lie in another mount namespace. */
+#pragma once
+#include "binary/elf_image.h"
+#include "record/procfs.h"
+
+struct mapped_file {
+    int fd;
+    struct span bytes;
+    bool is_elf;
+    bool is_from_memory; /* rebuilt from the process's memory: it has code and unwind tables, but no names */
+    struct elf_image image;
+    uint64_t modified_unix_ns;
+};
+
+bool mapped_file_open(pid_t pid, const struct mapping *mapping, struct mapped_file *file);
+bool mapped_file_open_vdso(pid_t pid, const struct mapping *mapping, struct mapped_file *file);
+/* Whether someone has written to it since it was opened. */
+bool mapped_file_has_changed(const struct mapped_file *file);
+void mapped_file_close(struct mapped_file *file);

@@ -1,0 +1,135 @@
+/* The perf engine: the kernel samples on a CPU-time clock, and we merge its rings in order of time. */
+#include "base/clock.h"
+#include "base/file.h"
+#include "record/perf/decode.h"
+#include "record/perf/sample_cost.h"
+
+#include <errno.h>
+#include <sys/epoll.h>
+
+struct unread_ring {
+    struct ring *ring;
+    enum ring_role role;
+};
+
+struct perf_engine {
+    struct engine engine;
+    struct perf_events events;
+    struct copy_policy policy;
+    struct perf_decoder decoder;
+    ARRAY(struct unread_ring) unread;
+    uint64_t repeat_switch_ns;
+};
+
+static void destroy(struct engine *engine) {
+    struct perf_engine *perf = (struct perf_engine *)engine;
+    perf_events_close(&perf->events);
+    close_fd(&engine->ready_fd);
+    map_deinit(&perf->decoder.throttled_since);
+    ARRAY_FREE(perf->unread);
+    free(perf);
+}
+
+static struct engine *start(const struct engine_request *request, struct error *error) {
+    struct perf_engine *perf = NEW(struct perf_engine);
+    struct perf_events *events = &perf->events;
+    perf->engine = (struct engine){&perf_engine, epoll_create1(EPOLL_CLOEXEC)};
+    bool can_wait =
+        perf->engine.ready_fd >= 0 || FAIL(error, "cannot wait for samples: %s.", strerror(errno));
+    if (!can_wait || !perf_events_open(request, events, error)) {
+        destroy(&perf->engine);
+        return NULL;
+    }
+    /* Edge-triggered, since an event that has lost its last thread reports a hang-up for ever. */
+    ARRAY_EACH (cpu, events->cpus)
+        for (int role = 0; role < EVENT_COUNT; role++)
+            if (role != EVENT_SMALL_SAMPLES)
+                epoll_ctl(perf->engine.ready_fd, EPOLL_CTL_ADD, cpu->fds[role],
+                          &(struct epoll_event){EPOLLIN | EPOLLET});
+    uint64_t ring_lasts_ns = events->sample_ring_size / events->copy_bytes[COPY_LARGE] * events->period_ns;
+    perf->policy = copy_policy_start(events->copy_bytes[COPY_SMALL], ring_lasts_ns >= 30 * MILLISECOND);
+    perf->decoder = (struct perf_decoder){.events = events, .policy = &perf->policy};
+    perf->engine.samples_kernel = events->samples_kernel;
+    return &perf->engine;
+}
+
+/* Returns whether a ring of samples is close to overflowing. */
+static bool find_unread_rings(struct perf_engine *perf) {
+    bool is_under_pressure = false;
+    perf->unread.count = 0;
+    ARRAY_EACH (cpu, perf->events.cpus) {
+        for (int role = 0; role < RING_COUNT; role++) {
+            size_t unread = ring_refresh(&cpu->rings[role]);
+            if (unread)
+                ARRAY_PUSH(perf->unread, (struct unread_ring){&cpu->rings[role], role});
+            is_under_pressure |= role == RING_SAMPLES && unread > cpu->rings[role].size / 4 * 3;
+        }
+    }
+    return is_under_pressure;
+}
+
+static size_t deliver_until(struct perf_engine *perf, uint64_t limit_ns, struct recorder *recorder) {
+    for (size_t count = 0;; count++) {
+        const struct unread_ring *earliest = NULL;
+        uint64_t earliest_ns = limit_ns;
+        ARRAY_EACH (unread, perf->unread) {
+            const struct ring_record *record = ring_peek(unread->ring);
+            if (record && record->time_ns < earliest_ns) {
+                earliest = unread;
+                earliest_ns = record->time_ns;
+            }
+        }
+        if (!earliest)
+            return count;
+        perf_decode(&perf->decoder, earliest->role, ring_peek(earliest->ring), recorder);
+        ring_advance(earliest->ring);
+    }
+}
+
+static void choose_copy(struct perf_engine *perf, uint64_t now, bool is_under_pressure) {
+    enum copy_size before = perf->policy.size;
+    bool has_changed = copy_policy_decide(&perf->policy, now, is_under_pressure) != before;
+    /* A thread being born during a switch can miss it, so each switch is made again a little later. */
+    if (has_changed || (perf->repeat_switch_ns && now >= perf->repeat_switch_ns)) {
+        perf_events_use_copy(&perf->events, perf->policy.size);
+        perf->repeat_switch_ns = has_changed ? now + 5 * MILLISECOND : 0;
+    }
+}
+
+static size_t drain(struct engine *engine, struct recorder *recorder) {
+    struct perf_engine *perf = (struct perf_engine *)engine;
+    /* Whatever a record depends on was written before that record's time. So if the clock is read before the
+     * rings are, every record up to that reading comes with all that it needs, from whichever ring. */
+    uint64_t now = now_ns();
+    choose_copy(perf, now, find_unread_rings(perf));
+    size_t count = deliver_until(perf, now, recorder);
+    choose_copy(perf, now, false);
+    if (perf->decoder.has_lost_task_events)
+        tasks_reread_all(&recorder->tasks);
+    perf->decoder.has_lost_task_events = false;
+    return count;
+}
+
+static void stop(struct engine *engine, struct recorder *recorder) {
+    struct perf_engine *perf = (struct perf_engine *)engine;
+    perf_events_disable(&perf->events);
+    find_unread_rings(perf);
+    deliver_until(perf, NEVER, recorder);
+    /* The kernel reports a loss with the next record that fits, and at the end there is none. */
+    uint64_t lost = perf_events_lost_samples(&perf->events);
+    if (lost > perf->decoder.lost_samples)
+        recorder_on_loss(recorder, now_ns(), LOSS_SAMPLES, lost - perf->decoder.lost_samples);
+    if ((lost || perf->decoder.lost_samples) && perf->events.is_short_of_memory)
+        capture_write_note(
+            recorder->writer, "small-buffers",
+            "The limit on locked memory left only %zu KB of sample buffer for each CPU. Raise `ulimit -l`.",
+            perf->events.sample_ring_size >> 10);
+}
+
+static uint64_t sample_cost_ns(struct engine *engine) {
+    struct perf_events *events = &((struct perf_engine *)engine)->events;
+    perf_events_close(events); /* the measurement needs some of the locked memory */
+    return measure_sample_cost_ns(events);
+}
+
+const struct engine_kind perf_engine = {"perf", start, drain, stop, sample_cost_ns, destroy};

@@ -1,0 +1,32 @@
+/* Turns what an engine sees into a capture: unwinds each sample, interns its stack and writes it. */
+#pragma once
+#include "record/tasks.h"
+
+/* What every engine yields. */
+struct raw_sample {
+    uint64_t time_ns, weight_ns;
+    pid_t pid, tid;
+    enum sample_state state;
+    const struct arch *arch; /* NULL if the thread has no user registers */
+    struct registers registers;
+    struct span stack; /* from the stack pointer up */
+};
+
+struct recorder {
+    struct capture_writer *writer;
+    struct module_table modules;
+    struct stack_table stacks;
+    struct later_reads later_reads;
+    struct tasks tasks;
+    struct unwound_stack unwound;
+    bool keeps_stacks;
+    uint64_t sample_count, layout_count;
+};
+
+void recorder_init(struct capture_writer *writer, uint64_t start_ns, uint64_t period_ns,
+                   struct recorder *recorder);
+void recorder_deinit(struct recorder *recorder);
+
+/* Returns how many bytes of stack it took to unwind the sample; SIZE_MAX if there were too few. */
+size_t recorder_on_sample(struct recorder *recorder, const struct raw_sample *raw);
+void recorder_on_loss(struct recorder *recorder, uint64_t time_ns, enum loss_kind kind, uint64_t amount);

@@ -1,0 +1,29 @@
+/* Interns frames, and stacks as (parent, frame), writing each to the capture when it is first met. */
+#pragma once
+#include "record/modules.h"
+#include "unwind/unwinder.h"
+
+struct stack_table {
+    struct module_table *modules;
+    struct map stacks;
+    uint32_t unknown_frame;
+};
+
+struct remembered_frame {
+    const struct recorded_module *module;
+    uint64_t key;
+    uint32_t stack;
+};
+
+/* A thread's last stack, outermost frame first. The next mostly starts the same, which saves the lookups. */
+struct stack_memo {
+    struct remembered_frame *items;
+    size_t count, capacity;
+};
+
+void stack_table_deinit(struct stack_table *table);
+
+uint32_t intern_frame(struct stack_table *table, const struct unwound_frame *frame);
+uint32_t intern_call(struct stack_table *table, uint32_t parent, uint32_t frame);
+/* Afterwards the memo holds this stack, and so the id of each of its beginnings. */
+uint32_t intern_stack(struct stack_table *table, const struct unwound_stack *stack, struct stack_memo *memo);
