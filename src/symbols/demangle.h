@@ -1,0 +1,11 @@
+/* From a linker's symbol to the name that its author would use. */
+#pragma once
+#include "base/memory.h"
+
+#define MAX_NAME_LENGTH 2000
+
+/* Demangled and shortened, without parameters, return type or the suffix of a compiler's clone. */
+char *readable_name(const char *symbol);
+/* Only the shortening, for a C++ name that is already spelled out. */
+char *shortened_name(const char *name);
+bool is_mangled(const char *symbol);

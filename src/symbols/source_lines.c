@@ -1,0 +1,93 @@
+#include "symbols/source_lines.h"
+
+#include "base/clock.h"
+#include "base/encoding.h"
+#include "base/file.h"
+
+#include <sys/stat.h>
+
+/* Tries each ending of the path, longest first: the tree may have been anywhere when it was compiled. */
+static int open_in_folders(const char *path, const struct search_paths *paths) {
+    for (const char *ending = path; ending; ending = strchr(ending + 1, '/')) {
+        ARRAY_EACH (folder, paths->source_folders) {
+            AUTO_FREE char *candidate = format_text("%s/%s", *folder, ending);
+            int fd = open_regular(candidate);
+            if (fd >= 0)
+                return fd;
+        }
+    }
+    return -1;
+}
+
+static int open_where_compiled(const char *path, const struct module_record *module,
+                               struct module_names *names) {
+    int fd = *path == '/' ? open_regular(path) : -1;
+    struct stat status;
+    if (fd < 0 || fstat(fd, &status) || !module->modified_unix_ns ||
+        timespec_ns(status.st_mtim) <= module->modified_unix_ns)
+        return fd;
+    close_fd(&fd);
+    AUTO_FREE char *problem = format_text(
+        "%s is newer than %s, so its text is not shown. Rebuild, or vouch for it with --source DIR.", path,
+        path_name(module->path));
+    if (!names->problem)
+        names->problem = strings_intern(&names->strings, problem);
+    return -1;
+}
+
+static char *read_source(const char *path, const struct module_record *module,
+                         const struct search_paths *paths, struct module_names *names) {
+    AUTO_CLOSE int fd = *path ? open_in_folders(path, paths) : -1;
+    if (fd < 0)
+        fd = open_where_compiled(path, module, names);
+    AUTO_BUFFER contents = {0};
+    return fd >= 0 && read_all(fd, MAX_SOURCE_FILE_SIZE, &contents) ? decode_text_file(buffer_span(&contents))
+                                                                    : NULL;
+}
+
+static uint32_t intern_line(struct module_names *names, const char *line) {
+    line += strspn(line, " \t");
+    size_t length = LESSER(strcspn(line, "\n"), MAX_SOURCE_LINE_LENGTH);
+    while (length &&
+           (((uint8_t)line[length] & 0xc0) == 0x80 || line[length - 1] == ' ' || line[length - 1] == '\t'))
+        length--;
+    AUTO_FREE char *text = copy_text_part(line, length);
+    return strings_intern(&names->strings, text);
+}
+
+void add_source_lines(const struct map *wanted, const struct module_record *module,
+                      const struct search_paths *paths, struct module_names *names) {
+    AUTO_MAP known = {0};
+    ARRAY_EACH (line, names->source_lines)
+        map_put_id(&known, key_pair(line->file, line->line), 1);
+    ARRAY(uint64_t) missing = {0};
+    ARRAY_EACH (named, names->addresses) {
+        for (uint32_t id = map_id(wanted, named->address) ? named->place : 0; id;
+             id = names->places.items[id - 1].inlined_at) {
+            uint64_t key = key_pair(names->places.items[id - 1].file, names->places.items[id - 1].line);
+            if ((uint32_t)key && !map_id(&known, key))
+                ARRAY_PUSH(missing, key);
+            map_put_id(&known, key, 1);
+        }
+    }
+    ARRAY_SORT(missing, compare_leading_keys);
+
+    AUTO_FREE char *text = NULL;
+    const char *at = NULL;
+    uint32_t open_file = 0, number = 0;
+    ARRAY_EACH (key, missing) {
+        uint32_t file = (uint32_t)(*key >> 32), line = (uint32_t)*key;
+        if (file != open_file) {
+            free(text);
+            at = text = read_source(names_text(names, file), module, paths, names);
+            open_file = file;
+            number = 1;
+        }
+        for (; at && number < line; number++)
+            if ((at = strchr(at, '\n')))
+                at++;
+        if (at)
+            ARRAY_PUSH(names->source_lines, (struct source_line){file, line, intern_line(names, at)});
+    }
+    ARRAY_FREE(missing);
+}
