@@ -195,6 +195,14 @@ uint32_t module_write(struct module_table *table, struct recorded_module *module
     return (uint32_t)module->record.id;
 }
 
+bool module_next_frame(const struct recorded_module *module, size_t *position, struct frame *frame) {
+    if (!map_next_pointer(&module->frame_ids, position))
+        return false;
+    uint64_t key = module->frame_ids.slots[*position - 1].key;
+    *frame = (struct frame){key >> 1, (uint32_t)module->record.id, key & 1 ? FRAME_RETURN : FRAME_EXACT};
+    return true;
+}
+
 void module_find_perf_map(struct recorded_module *module) {
     if (module->file.fd >= 0 || !module->record.id)
         return;

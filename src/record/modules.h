@@ -13,7 +13,7 @@ struct recorded_module {
     bool can_unwind;
     struct unwind_module unwinder;
     struct generated_code *generated;
-    struct map frame_ids;
+    struct map frame_ids; /* by address << 1 | is_return */
     uint64_t self_samples;
     size_t mapping_count; /* in live processes */
 };
@@ -40,6 +40,9 @@ uint64_t module_bias(const struct recorded_module *module, const struct mapping 
 
 /* The module's id in the capture. */
 uint32_t module_write(struct module_table *table, struct recorded_module *module);
+
+/* Steps through the frames that have been written for it, starting with *position at 0. */
+bool module_next_frame(const struct recorded_module *module, size_t *position, struct frame *frame);
 
 /* Call now and then, between samples: bounds the caches, and looks for perf maps. */
 void module_table_tend(struct module_table *table);

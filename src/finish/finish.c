@@ -1,0 +1,96 @@
+#include "finish/finish.h"
+
+#include "base/clock.h"
+#include "finish/naming.h"
+#include "symbols/source_lines.h"
+
+static bool is_interrupted(void *relay) {
+    return relay_take_interrupt(relay);
+}
+
+void finish_recording(struct session *session, const struct search_paths *paths) {
+    if (session->writer.chunks.failure)
+        return;
+    uint64_t end_unix_ns = clock_ns(CLOCK_REALTIME),
+             start_unix_ns = end_unix_ns - (now_ns() - session->start_ns);
+    struct naming_jobs jobs = {0};
+    ARRAY_EACH (each, session->recorder.modules.all) {
+        const struct recorded_module *module = *each;
+        struct naming_job job = {{&module->record, paths, module->file.fd, module->file.is_from_memory,
+                                  .start_unix_ns = start_unix_ns, .end_unix_ns = end_unix_ns},
+                                 .self_samples = module->self_samples};
+        struct frame frame;
+        for (size_t position = 0; module_next_frame(module, &position, &frame);)
+            naming_job_add_frame(&job, frame);
+        if (job.names.addresses.count)
+            ARRAY_PUSH(jobs, job);
+    }
+    relay_take_interrupt(&session->relay); /* those so far were meant for the program */
+    naming_jobs_run(&jobs, (struct impatience){is_interrupted, &session->relay});
+    ARRAY_EACH (job, jobs) {
+        AUTO_BUFFER body = {0};
+        names_encode(&job->names, &body);
+        chunk_writer_add(&session->writer.chunks, RECORD_NAMES, buffer_span(&body));
+    }
+    naming_jobs_deinit(&jobs);
+}
+
+static bool needs_naming(const struct capture_module *module, const struct search_paths *paths) {
+    if (!module->has_names)
+        return true;
+    return module->record.kind == MODULE_FILE && module->names.level < NAMES_LINES &&
+           may_find_debug_file(&module->record, paths);
+}
+
+/* One job for each module, in the same order. */
+static struct naming_jobs jobs_for_all(const struct capture *capture, const struct search_paths *paths) {
+    struct naming_jobs jobs = {0};
+    uint64_t length_ns = capture->end.time_ns;
+    struct sample sample;
+    for (struct sample_reader reader = {capture}; !capture->has_end && capture_next_sample(&reader, &sample);)
+        length_ns = GREATER(length_ns, sample.time_ns);
+    /* With the recorder gone, the program may have run on, and its perf map with it. */
+    uint64_t start = capture->run.start_unix_ns,
+             end = start + length_ns + (capture->has_end ? 0 : 3600 * SECOND);
+    ARRAY_EACH (module, capture->modules)
+        ARRAY_PUSH(jobs, (struct naming_job){{&module->record, paths, -1, false, module->image, start, end}});
+    ARRAY_EACH (frame, capture->frames) {
+        const struct capture_module *module = capture_module(capture, frame->module);
+        if (module && frame->kind != FRAME_MISSING)
+            naming_job_add_frame(&jobs.items[module - capture->modules.items], *frame);
+    }
+    return jobs;
+}
+
+static void keep_better(struct capture *capture, struct module_names *found) {
+    struct capture_module *module = capture_module(capture, found->module);
+    if (!module->has_names || found->level > module->names.level) {
+        capture_set_names(capture, found);
+        *found = (struct module_names){0};
+    } else if (found->problem && found->level == module->names.level) {
+        module->names.problem = strings_intern(&module->names.strings, names_text(found, found->problem));
+    }
+}
+
+void finish_capture(struct capture *capture, const struct search_paths *paths) {
+    bool has_work = paths->source_folders.count;
+    ARRAY_EACH (module, capture->modules)
+        has_work |= needs_naming(module, paths);
+    if (!has_work)
+        return;
+    struct naming_jobs all = jobs_for_all(capture, paths), needed = {0};
+    for (size_t i = 0; i < all.count; i++) {
+        struct capture_module *module = &capture->modules.items[i];
+        if (paths->source_folders.count)
+            add_source_lines(&all.items[i].leaf_addresses, &module->record, paths, &module->names);
+        if (all.items[i].names.addresses.count && needs_naming(module, paths)) {
+            ARRAY_PUSH(needed, all.items[i]);
+            all.items[i] = (struct naming_job){0};
+        }
+    }
+    naming_jobs_run(&needed, (struct impatience){0});
+    ARRAY_EACH (job, needed)
+        keep_better(capture, &job->names);
+    naming_jobs_deinit(&needed);
+    naming_jobs_deinit(&all);
+}
