@@ -154,3 +154,9 @@ char *path_resolve(const char *folder, const char *path) {
     }
     return buffer_release_text(&resolved);
 }
+
+bool is_same_file(const char *one, const char *other) {
+    struct stat first, second;
+    return !stat(one, &first) && !stat(other, &second) && first.st_dev == second.st_dev &&
+           first.st_ino == second.st_ino;
+}

@@ -28,6 +28,7 @@ void unmap_file(struct span *mapped);
 /* Extends that protection to mappings that libraries make. */
 void survive_truncated_mappings(void);
 
+bool is_same_file(const char *one, const char *other);
 const char *path_name(const char *path);
 char *path_folder(const char *path);
 /* Joins a relative `path` to `folder`, which may be NULL, and folds "." and ".." away as text. */

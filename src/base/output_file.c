@@ -25,8 +25,7 @@ static int open_beside_target(struct output_file *output, const struct stat *ear
         return -1;
     AUTO_FREE char *folder = path_folder(output->target);
     char *temporary = format_text("%s/.whyslow-%d-%llx", folder, getpid(), (unsigned long long)now_ns());
-    int fd =
-        open(temporary, O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC, earlier ? earlier->st_mode & 0666 : 0666);
+    int fd = open(temporary, O_RDWR | O_CREAT | O_EXCL | O_CLOEXEC, earlier ? earlier->st_mode & 0666 : 0666);
     if (fd >= 0)
         output->temporary = temporary;
     else

@@ -35,7 +35,7 @@ void text_put_character(struct buffer *buffer, uint32_t character) {
         buffer_byte(buffer, 0x80 | (character >> (6 * extra) & 0x3f));
 }
 
-static bool is_control(uint32_t character) {
+bool text_is_control(uint32_t character) {
     bool breaks_or_reorders =
         (character >= 0x2028 && character <= 0x202e) || (character >= 0x2066 && character <= 0x2069);
     return character < 0x20 || (character >= 0x7f && character < 0xa0) || breaks_or_reorders;
@@ -44,7 +44,7 @@ static bool is_control(uint32_t character) {
 void text_put_printable(struct buffer *buffer, const char *text) {
     while (*text) {
         uint32_t character = text_next_character(&text);
-        text_put_character(buffer, character == '\t' ? ' ' : is_control(character) ? '?' : character);
+        text_put_character(buffer, character == '\t' ? ' ' : text_is_control(character) ? '?' : character);
     }
 }
 

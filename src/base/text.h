@@ -17,6 +17,8 @@ static inline bool ends_with(const char *text, const char *suffix) {
 uint32_t text_next_character(const char **text);
 void text_put_character(struct buffer *buffer, uint32_t character);
 
+/* Whether a terminal or an editor would act on it. */
+bool text_is_control(uint32_t character);
 /* Appends valid UTF-8 with nothing that a terminal would act on: such characters become '?'. */
 void text_put_printable(struct buffer *buffer, const char *text);
 

@@ -177,13 +177,8 @@ static bool read_stream(int fd, struct loader *loader, struct chunk_reader *read
     return is_readable && chunk_reader_end(reader, error);
 }
 
-bool capture_load(const char *path, enum capture_parts parts, struct capture *capture, struct error *error) {
+bool capture_read(int fd, enum capture_parts parts, struct capture *capture, struct error *error) {
     *capture = (struct capture){.run = {.engine = "unknown", .host = ""}};
-    AUTO_CLOSE int fd = strcmp(path, "-") ? open(path, O_RDONLY | O_CLOEXEC | O_NOCTTY) : dup(STDIN_FILENO);
-    if (fd < 0)
-        return FAIL(error, "cannot open %s: %s.%s", path, strerror(errno),
-                    errno == ENOENT ? " `whyslow record -- PROGRAM` makes a capture." : "");
-
     struct loader loader = {capture, parts};
     struct chunk_reader reader = {on_record, &loader};
     bool is_loaded = read_stream(fd, &loader, &reader, error);
@@ -193,10 +188,17 @@ bool capture_load(const char *path, enum capture_parts parts, struct capture *ca
     chunk_reader_deinit(&reader);
     if (is_loaded && !capture->has_run && !capture->sample_batches.count)
         is_loaded = FAIL(error, "is damaged or cut short, and nothing in it can be read. Record it again.");
-    if (is_loaded)
-        return true;
-    capture_deinit(capture);
-    return FAIL(error, "%s %s", path, error->message);
+    if (!is_loaded)
+        capture_deinit(capture);
+    return is_loaded;
+}
+
+bool capture_load(const char *path, enum capture_parts parts, struct capture *capture, struct error *error) {
+    AUTO_CLOSE int fd = strcmp(path, "-") ? open(path, O_RDONLY | O_CLOEXEC | O_NOCTTY) : dup(STDIN_FILENO);
+    if (fd < 0)
+        return FAIL(error, "cannot open %s: %s.%s", path, strerror(errno),
+                    errno == ENOENT ? " `whyslow record -- PROGRAM` makes a capture." : "");
+    return capture_read(fd, parts, capture, error) || FAIL(error, "%s %s", path, error->message);
 }
 
 void capture_deinit(struct capture *capture) {

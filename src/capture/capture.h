@@ -42,6 +42,8 @@ enum capture_parts { CAPTURE_USUAL, CAPTURE_WITH_RAW_SAMPLES };
 
 /* The path may be a pipe. On failure the error names it, and there is nothing to free. */
 bool capture_load(const char *path, enum capture_parts parts, struct capture *capture, struct error *error);
+/* The same from an open file. The error goes after its name. */
+bool capture_read(int fd, enum capture_parts parts, struct capture *capture, struct error *error);
 void capture_deinit(struct capture *capture);
 
 struct capture_module *capture_module(const struct capture *capture, uint64_t id);

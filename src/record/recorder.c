@@ -23,6 +23,7 @@ void recorder_deinit(struct recorder *recorder) {
 }
 
 void recorder_on_loss(struct recorder *recorder, uint64_t time_ns, enum loss_kind kind, uint64_t amount) {
+    recorder->lost_count += kind == LOSS_SAMPLES ? amount : 0;
     capture_write(recorder->writer, RECORD_LOSS,
                   &(struct loss_record){elapsed_ns(recorder->tasks.start_ns, time_ns), kind, amount});
 }

@@ -20,7 +20,7 @@ struct recorder {
     struct tasks tasks;
     struct unwound_stack unwound;
     bool keeps_stacks;
-    uint64_t sample_count, layout_count;
+    uint64_t sample_count, lost_count, layout_count;
 };
 
 void recorder_init(struct capture_writer *writer, uint64_t start_ns, uint64_t period_ns,

@@ -7,19 +7,12 @@
 #include <poll.h>
 #include <sched.h>
 #include <sys/prctl.h>
-#include <sys/stat.h>
 #include <sys/wait.h>
 #include <unistd.h>
 
 #define FLUSH_INTERVAL (400 * MILLISECOND)
 /* A program that starts thousands of processes would otherwise wake us for each library of each. */
 #define REST_AFTER_WAKING (500 * MICROSECOND)
-
-static bool is_same_file(const char *one, const char *other) {
-    struct stat first, second;
-    return !stat(one, &first) && !stat(other, &second) && first.st_dev == second.st_dev &&
-           first.st_ino == second.st_ino;
-}
 
 static void write_run(struct session *session, const struct session_options *options, uint64_t period_ns) {
     AUTO_BUFFER command = {0};

@@ -1,0 +1,6 @@
+/* Words for commands that a user may paste into a shell. */
+#pragma once
+#include "base/buffer.h"
+
+/* Quotes the word unless a shell would take it as it is. */
+void shell_put_word(struct buffer *command, const char *word);

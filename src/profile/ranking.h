@@ -1,0 +1,29 @@
+/* Parts of a profile in order of cost, the highest first. Equal costs keep the order of their ids. */
+#pragma once
+#include "profile/profile.h"
+
+struct ranked {
+    uint32_t id;
+    double cost, tie_breaker;
+};
+
+struct ranking {
+    struct ranked *items;
+    size_t count, capacity;
+};
+
+void ranking_sort(struct ranking *ranking);
+void ranking_deinit(struct ranking *ranking);
+#define AUTO_RANKING __attribute__((cleanup(ranking_deinit))) struct ranking
+
+enum rank_by { BY_SELF, BY_TOTAL };
+
+struct ranking rank_functions(const struct profile *profile, enum rank_by by);
+/* Those that have a number, by self time. */
+struct ranking rank_lines(const struct profile *profile);
+struct ranking rank_modules(const struct profile *profile);
+struct ranking rank_threads(const struct profile *profile);
+
+/* The functions that a user means by `name`: those that have it, or else those that have it apart from
+ * namespaces and template arguments, or else those that contain it. By total time. */
+struct ranking find_functions(const struct profile *profile, const char *name);

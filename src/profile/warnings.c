@@ -1,0 +1,166 @@
+#include "profile/warnings.h"
+
+#include "base/clock.h"
+#include "base/text.h"
+#include "profile/ranking.h"
+#include "profile/stacks.h"
+
+enum { ENOUGH_SAMPLES = 100 };
+#define NOTICEABLE 0.01
+
+PRINTF_LIKE(3, 4) static void warn(struct profile *profile, const char *kind, const char *format, ...) {
+    AUTO_BUFFER message = {0};
+    va_list values;
+    va_start(values, format);
+    buffer_format_list(&message, format, values);
+    va_end(values);
+    while (message.count && message.items[message.count - 1] == ' ')
+        message.count--;
+    ARRAY_PUSH(profile->warnings, (struct profile_warning){profile_text(profile, kind),
+                                                           profile_text(profile, buffer_text(&message))});
+}
+
+static double percent(const struct profile *profile, double seconds) {
+    return 100 * profile_share(profile, seconds);
+}
+
+static bool is_noticeable(const struct profile *profile, double seconds) {
+    return profile_share(profile, seconds) >= NOTICEABLE && seconds >= 0.005;
+}
+
+static void warn_of_damage(const struct capture *capture, struct profile *profile) {
+    if (capture->damaged_bytes || capture->missing_chunks)
+        warn(profile, "damaged",
+             "The capture is damaged, and %s of its %s bytes were skipped, so times may be too low. Copy it "
+             "again, or record again.",
+             grouped(capture->damaged_bytes).text, grouped(capture->file_size).text);
+    if (!capture->has_end)
+        warn(profile, "cut-short",
+             "The capture is cut short: this is only the part of the run that it holds. Either whyslow was "
+             "stopped or is still recording, or the file was not copied whole.");
+    else if (!capture->is_closed)
+        warn(profile, "cut-short",
+             "The capture is cut short after its last sample, so names come from the files now on this "
+             "machine.");
+    ARRAY_EACH (warning, profile->warnings)
+        warning->is_about_damage = true;
+}
+
+static void warn_of_losses(const struct lane_accounts *accounts, struct profile *profile) {
+    const uint64_t *losses = accounts->losses;
+    if (losses[LOSS_SAMPLES])
+        warn(profile, "lost-samples",
+             "%s samples were lost%s, because they came faster than they could be read. Their time is under "
+             "[not sampled]. Lower the rate with -F, or leave a CPU free.",
+             grouped(losses[LOSS_SAMPLES]).text, accounts->filter.thread ? " (in all threads)" : "");
+    if (losses[LOSS_EVENTS])
+        warn(profile, "lost-events",
+             "%s notices of new threads, libraries or exits were lost, so some code may be unknown or "
+             "misnamed. "
+             "Raise `ulimit -l`, or leave a CPU free.",
+             grouped(losses[LOSS_EVENTS]).text);
+    if (losses[LOSS_THROTTLES])
+        warn(profile, "throttled",
+             "The kernel paused sampling %s times, for about %.0f ms in all. That time is under [not "
+             "sampled]. "
+             "Lower the rate with -F, or raise kernel.perf_event_max_sample_rate.",
+             grouped(losses[LOSS_THROTTLES]).text, (double)losses[LOSS_THROTTLED_NS] / 1e6);
+}
+
+static void warn_of_unsampled(const struct lane_accounts *accounts, struct profile *profile) {
+    const double *seconds = accounts->unsampled_s;
+    bool is_explained = accounts->losses[LOSS_SAMPLES] || accounts->losses[LOSS_THROTTLES];
+    if (is_noticeable(profile, seconds[UNSAMPLED_KERNEL]))
+        warn(profile, "kernel-not-sampled",
+             "%.0f%% of the CPU time has no samples, and is missing from the functions' totals. Without "
+             "privileges the kernel's work cannot be sampled: run whyslow as root to see what causes it.",
+             percent(profile, seconds[UNSAMPLED_KERNEL]));
+    if (is_noticeable(profile, seconds[UNSAMPLED_SHORT_THREADS]))
+        warn(profile, "short-threads",
+             "%.0f%% of the CPU time is in threads that ended before their first sample. Raise the rate with "
+             "-F.",
+             percent(profile, seconds[UNSAMPLED_SHORT_THREADS]));
+    if (is_noticeable(profile, seconds[UNSAMPLED_OTHER]) && !is_explained)
+        warn(profile, "not-sampled",
+             "%.0f%% of the CPU time has no samples. A busy virtual machine does this, by holding back the "
+             "sampling timer. Record again when its host is quieter.",
+             percent(profile, seconds[UNSAMPLED_OTHER]));
+    if (is_noticeable(profile, seconds[UNSAMPLED_UNOBSERVED]))
+        warn(profile, "not-observed",
+             "%.0f%% of the CPU time was spent where the kernel does not sample: in freeing the memory of "
+             "processes that exit, or in a set-user-id program (profile a plain copy of that).",
+             percent(profile, seconds[UNSAMPLED_UNOBSERVED]));
+    double prorated_s = seconds[UNSAMPLED_OTHER] + seconds[UNSAMPLED_KERNEL];
+    if (accounts->is_prorated && is_noticeable(profile, prorated_s))
+        warn(
+            profile, "estimated",
+            "The time without samples is known only for whole threads. Its part within --from and --to is an "
+            "estimate.");
+}
+
+static void warn_of_cut_stacks(struct profile *profile) {
+    static const char *const remedies[END_COUNT] = {
+        [END_OF_COPY] = "Move large local arrays to the heap, or lower the rate with -F.",
+        [END_UNKNOWN_CODE] = "Keep the program's files readable while it runs.",
+        [END_NO_CALLER] = "Build that code with unwind tables or with -fno-omit-frame-pointer.",
+        [END_COROUTINE] = "A coroutine's stack does not say who resumed it.",
+        [END_TOO_DEEP] = "The limit is 65,536 frames.",
+    };
+    const double *cut_s = profile->run.cut_s;
+    double all_s = 0;
+    int chief = 0;
+    for (int end = 0; end < END_COUNT; end++) {
+        all_s += cut_s[end];
+        chief = cut_s[end] > cut_s[chief] ? end : chief;
+    }
+    if (is_noticeable(profile, all_s))
+        warn(profile, "cut-stacks",
+             "%.0f%% of the CPU time is on cut stacks (%s%s). Self times are right, but the totals of the "
+             "missing callers are too low. %s",
+             percent(profile, all_s), cut_s[chief] < 0.9 * all_s ? "chiefly: " : "", stack_end_reason(chief),
+             remedies[chief] ? remedies[chief] : "");
+}
+
+static void warn_of_names(struct profile *profile) {
+    AUTO_RANKING modules = rank_modules(profile);
+    ARRAY_EACH (ranked, modules) {
+        const struct profile_module *module = &profile->modules.items[ranked->id];
+        if (*module->problem)
+            warn(profile, "debug-info", "%s", module->problem);
+        if (is_noticeable(profile, module->unnamed_s))
+            warn(profile, "unnamed-code", "%s lacks names for %.0f%% of the CPU time. %s", module->name,
+                 percent(profile, module->unnamed_s), module->remedy);
+        else if (is_noticeable(profile, module->lineless_s / 10) && *module->remedy)
+            warn(profile, "no-lines", "%s lacks lines for %.0f%% of the CPU time. %s", module->name,
+                 percent(profile, module->lineless_s), module->remedy);
+    }
+}
+
+static void warn_of_the_run(const struct capture *capture, const struct lane_accounts *accounts,
+                            struct profile *profile) {
+    const struct profile_run *run = &profile->run;
+    if (capture->end.signal && capture->end.signal < 128)
+        warn(profile, "signal", "The program was ended by signal %d (%s), so this is its run until then.",
+             (int)capture->end.signal, strsignal((int)capture->end.signal));
+    bool is_intact = run->is_finished && !capture->damaged_bytes && !accounts->filter.thread;
+    if (is_intact && run->wall_s > 0.05 && run->cpu_s < 0.7 * run->wall_s)
+        warn(profile, "mostly-waiting",
+             "For at least %.2f s of the %.2f s no thread was running: the program was waiting, or other "
+             "programs had the CPUs. This report divides only CPU time.",
+             run->wall_s - run->cpu_s, run->wall_s);
+    if (run->samples < ENOUGH_SAMPLES)
+        warn(profile, "few-samples", "%s Give the program more work, or raise the rate with -F 10000.",
+             run->samples ? "With so few samples, every share is rough." : "There are no samples.");
+}
+
+void add_warnings(const struct capture *capture, const struct lane_accounts *accounts,
+                  struct profile *profile) {
+    warn_of_damage(capture, profile);
+    warn_of_losses(accounts, profile);
+    ARRAY_EACH (note, capture->notes)
+        warn(profile, note->kind, "%s", note->message);
+    warn_of_the_run(capture, accounts, profile);
+    warn_of_unsampled(accounts, profile);
+    warn_of_cut_stacks(profile);
+    warn_of_names(profile);
+}
