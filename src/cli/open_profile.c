@@ -1,0 +1,47 @@
+#include "cli/open_profile.h"
+
+#include "cli/cli.h"
+#include "finish/finish.h"
+
+#include <stdio.h>
+#include <unistd.h>
+
+static const char *path_being_read;
+
+static void refuse_for_lack_of_memory(void) {
+    fprintf(stderr,
+            "whyslow: there is not enough memory to read %s. Try a part of it, with --from and --to.\n",
+            path_being_read);
+    _exit(STATUS_BAD_INPUT);
+}
+
+int open_profile(const struct options *options, struct opened_profile *opened) {
+    const char *path = options->operands[0] ? options->operands[0] : DEFAULT_CAPTURE;
+    *opened = (struct opened_profile){path};
+    if (options->operands[0] && options->operands[1]) {
+        complain("give one capture, not both %s and %s.", path, options->operands[1]);
+        return STATUS_BAD_INPUT;
+    }
+    path_being_read = path;
+    memory_on_exhaustion(refuse_for_lack_of_memory);
+
+    struct error error;
+    struct capture capture;
+    if (!capture_load(path, CAPTURE_USUAL, &capture, &error))
+        return fail_with(STATUS_BAD_INPUT, &error);
+    finish_capture(&capture, &options->paths);
+    bool is_built = profile_build(&capture, options->view.filter, &opened->profile, &error);
+    capture_deinit(&capture);
+    if (!is_built) {
+        complain("%s %s", path, error.message);
+        return STATUS_BAD_INPUT;
+    }
+    if (!profile_validate(&opened->profile, &error)) {
+        complain("%s gives times that cannot be right (%s). Record it again.", path, error.message);
+        return STATUS_BAD_INPUT;
+    }
+    ARRAY_EACH (warning, opened->profile.warnings)
+        if (warning->is_about_damage)
+            complain("warning: %s: %s", path, warning->message);
+    return 0;
+}

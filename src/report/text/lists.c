@@ -1,0 +1,176 @@
+/* The sections that are ranked lists: functions, lines, modules and threads. */
+#include "base/file.h"
+#include "base/text.h"
+#include "profile/ranking.h"
+#include "report/text/figures.h"
+#include "report/text/sections.h"
+
+#include <inttypes.h>
+
+static size_t count_shown(const struct profile *profile, const struct ranking *ranking,
+                          struct section_limits limits) {
+    size_t count = 0;
+    while (count < LESSER(ranking->count, limits.rows) &&
+           profile_share(profile, ranking->items[count].cost) >= limits.least_share)
+        count++;
+    return count;
+}
+
+static void print_what_is_left(const struct profile *profile, const struct ranking *ranking, size_t shown,
+                               struct section_limits limits, struct screen *screen) {
+    double left_s = 0;
+    for (size_t i = shown; i < ranking->count; i++)
+        left_s += ranking->items[i].cost;
+    if (!limits.says_what_is_left || shown == ranking->count)
+        return;
+    AUTO_FREE char *text = format_text(
+        "%s more, with %s (%s). --limit N shows more.", grouped(ranking->count - shown).text,
+        seconds_figure(left_s, profile->run.cpu_s).text, percent_figure(profile_share(profile, left_s)).text);
+    screen_paragraph(screen, STYLE_FAINT, "… ", text);
+}
+
+static void add_where_cell(struct table *table, const struct profile *profile,
+                           const struct profile_function *function) {
+    static const char *const leads[2][2] = {{"mostly under ", "under "},
+                                            {"mostly inlined in ", "inlined in "}};
+    if (function->host_share > 0.5)
+        table_add_led(table, STYLE_FAINT,
+                      leads[function->kind == FUNCTION_KIND_NAMED][function->host_share >= 0.95],
+                      profile->functions.items[function->host].name);
+    else if (function->host && function->kind != FUNCTION_KIND_NAMED)
+        table_add(table, STYLE_FAINT, "under several functions");
+    else
+        table_add(table, STYLE_FAINT, "%s", profile->modules.items[function->module].name);
+}
+
+/* Static functions in different files can have the same name. */
+static bool has_namesake(const struct profile *profile, const struct ranking *ranking, size_t shown,
+                         uint32_t id) {
+    const struct profile_function *functions = profile->functions.items;
+    for (size_t i = 0; *functions[id].file && i < LESSER(shown, 1000); i++) {
+        const struct profile_function *other = &functions[ranking->items[i].id];
+        if (other != &functions[id] && other->name == functions[id].name &&
+            other->module == functions[id].module)
+            return true;
+    }
+    return false;
+}
+
+void print_functions(const struct profile *profile, struct section_limits limits, struct screen *screen) {
+    AUTO_RANKING ranking = rank_functions(profile, BY_SELF);
+    AUTO_TABLE table = {{{"Function", FIT_NAME},
+                         TIME_COLUMN("self"),
+                         TIME_COLUMN("total"),
+                         ERROR_COLUMN,
+                         {"where", FIT_NAME, .is_optional = true}}};
+    size_t shown = count_shown(profile, &ranking, limits);
+    for (size_t i = 0; i < shown; i++) {
+        const struct profile_function *function = &profile->functions.items[ranking.items[i].id];
+        if (has_namesake(profile, &ranking, shown, ranking.items[i].id))
+            table_add(&table, STYLE_PLAIN, "%s (%s)", function->name, path_name(function->file));
+        else
+            table_add(&table, STYLE_PLAIN, "%s", function->name);
+        add_time_cell(&table, profile, function->cost.self_s, true);
+        add_time_cell(&table, profile, function->cost.total_s, false);
+        add_error_cell(&table, profile, function->cost.total_s, function->cost.total_samples);
+        add_where_cell(&table, profile, function);
+    }
+    if (shown)
+        table_print(&table, screen);
+    print_what_is_left(profile, &ranking, shown, limits, screen);
+}
+
+void print_lines(const struct profile *profile, struct section_limits limits, struct screen *screen) {
+    AUTO_RANKING ranking = rank_lines(profile);
+    size_t shown = count_shown(profile, &ranking, limits);
+    bool has_source = false;
+    for (size_t i = 0; i < shown; i++)
+        has_source |= *profile->lines.items[ranking.items[i].id].source;
+    AUTO_TABLE table = {{{"Line", FIT_CUT_START},
+                         TIME_COLUMN("self"),
+                         ERROR_COLUMN,
+                         {"function", FIT_NAME, .is_optional = true},
+                         {has_source ? "source" : "", FIT_CUT_END}}};
+    for (size_t i = 0; i < shown; i++) {
+        const struct profile_line *line = &profile->lines.items[ranking.items[i].id];
+        table_add(&table, STYLE_PLAIN, "%s:%" PRIu32, path_name(line->file), line->number);
+        add_time_cell(&table, profile, line->cost.self_s, true);
+        add_error_cell(&table, profile, line->cost.self_s, line->cost.self_samples);
+        table_add(&table, STYLE_FAINT, "%s", profile->functions.items[line->function].name);
+        table_add(&table, STYLE_PLAIN, "%s", line->source);
+    }
+    if (shown)
+        table_print(&table, screen);
+    else if (limits.says_what_is_left && !ranking.count)
+        screen_paragraph(screen, STYLE_PLAIN, "",
+                         "None of the sampled code has line information. Compile with -g.");
+    print_what_is_left(profile, &ranking, shown, limits, screen);
+}
+
+void print_modules(const struct profile *profile, struct section_limits limits, struct screen *screen) {
+    AUTO_RANKING ranking = rank_modules(profile);
+    AUTO_TABLE table = {{{"Module", FIT_NAME},
+                         TIME_COLUMN("self"),
+                         TIME_COLUMN("total"),
+                         ERROR_COLUMN,
+                         {"path", FIT_CUT_START, .is_optional = true}}};
+    size_t shown = count_shown(profile, &ranking, limits);
+    for (size_t i = 0; i < shown; i++) {
+        const struct profile_module *module = &profile->modules.items[ranking.items[i].id];
+        table_add(&table, STYLE_PLAIN, "%s", module->name);
+        add_time_cell(&table, profile, module->cost.self_s, true);
+        add_time_cell(&table, profile, module->cost.total_s, false);
+        add_error_cell(&table, profile, module->cost.total_s, module->cost.total_samples);
+        table_add(&table, STYLE_FAINT, "%s", module->path);
+    }
+    double outside_s = profile->modules.items[0].cost.self_s;
+    if (outside_s > 0) {
+        table_add(&table, STYLE_PLAIN, "[kernel, or no module]");
+        add_time_cell(&table, profile, outside_s, true);
+        for (int column = 0; column < 3; column++)
+            table_add(&table, STYLE_PLAIN, "%s", "");
+    }
+    table_print(&table, screen);
+    print_what_is_left(profile, &ranking, shown, limits, screen);
+}
+
+void print_modules_line(const struct profile *profile, struct screen *screen) {
+    static const char title[] = "Modules";
+    AUTO_RANKING ranking = rank_modules(profile);
+    size_t shown = count_shown(profile, &ranking, (struct section_limits){SIZE_MAX, 0.005}),
+           used = strlen(title);
+    if (!shown)
+        return;
+    screen_put(screen, STYLE_HEADING, title);
+    for (size_t i = 0; i < shown; i++) {
+        AUTO_FREE char *name =
+            fitted(profile->modules.items[ranking.items[i].id].name, FIT_NAME, screen->width - 16);
+        AUTO_FREE char *item =
+            format_text("   %s %s", name, percent_figure(profile_share(profile, ranking.items[i].cost)).text);
+        if ((used += text_width(item)) <= screen->width)
+            screen_put(screen, STYLE_PLAIN, item);
+    }
+    screen_end_line(screen);
+}
+
+void print_threads(const struct profile *profile, struct section_limits limits, struct screen *screen) {
+    AUTO_RANKING ranking = rank_threads(profile);
+    AUTO_TABLE table = {{{"Thread", FIT_CUT_END},
+                         {"id", .is_right_aligned = true},
+                         {"process", .is_right_aligned = true, .is_optional = true},
+                         TIME_COLUMN("CPU"),
+                         {"lived", .is_right_aligned = true, .is_optional = true},
+                         {"samples", .is_right_aligned = true, .is_optional = true}}};
+    size_t shown = count_shown(profile, &ranking, limits);
+    for (size_t i = 0; i < shown; i++) {
+        const struct profile_thread *thread = &profile->threads.items[ranking.items[i].id];
+        table_add(&table, STYLE_PLAIN, "%s", thread->name);
+        table_add(&table, STYLE_PLAIN, "%" PRIu64, thread->tid);
+        table_add(&table, STYLE_PLAIN, "%" PRIu64, thread->pid);
+        add_time_cell(&table, profile, thread->cpu_s, true);
+        table_add(&table, STYLE_PLAIN, "%s", seconds_figure(thread->wall_s, profile->run.wall_s).text);
+        table_add(&table, STYLE_PLAIN, "%s", grouped(thread->samples).text);
+    }
+    table_print(&table, screen);
+    print_what_is_left(profile, &ranking, shown, limits, screen);
+}
