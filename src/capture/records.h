@@ -70,6 +70,8 @@ struct loss_record {
     uint64_t time_ns, kind, amount;
 };
 
+#define NOTE_HIDDEN_PROCESS "hidden-process"
+
 /* A warning that only the recorder could know of. */
 struct note_record {
     const char *kind, *message;

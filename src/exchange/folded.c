@@ -20,7 +20,7 @@ static void put_frame(struct buffer *stack, const char *name) {
 }
 
 bool write_folded(const struct profile *profile, int fd) {
-    AUTO_CALL_TREE tree = tree_of_calls(profile, KEEP_RECURSION);
+    AUTO_CALL_TREE tree = tree_of_calls(profile, TREE_EXACT);
     const struct call *calls = tree.items;
     AUTO_FREE size_t *lengths = NEW_ARRAY(size_t, tree.count); /* of the text up to each call */
     AUTO_BUFFER stack = {0};

@@ -1,5 +1,8 @@
 #include "profile/call_tree.h"
 
+#include "base/text.h"
+#include "profile/hosts.h"
+
 /* Every stack could be 65,536 deep, and no view shows that many callers. */
 enum { MAX_CALLERS = 256 };
 
@@ -57,29 +60,46 @@ static struct call_tree finish_tree(struct tree_builder *builder) {
     return builder->tree;
 }
 
+static bool is_stripped(const struct profile *profile, uint32_t function) {
+    return profile->functions.items[function].kind == FUNCTION_KIND_STRIPPED;
+}
+
+static bool says_nothing(const struct profile *profile, uint32_t id, bool is_outermost) {
+    uint32_t function = node_function(profile, id);
+    if (!is_outermost)
+        return is_stripped(profile, function);
+    const char *module = profile->modules.items[profile->functions.items[function].module].name;
+    bool is_entry_stub = !profile->nodes.items[id].parent;
+    return is_startup_function(profile, function) ||
+           (is_stripped(profile, function) && (is_entry_stub || starts_with(module, "libc.so")));
+}
+
 /* Only the stacks that pass through `top`, from there down; with 0, all of them. */
-static struct call_tree tree_below(const struct profile *profile, uint32_t top, enum recursion recursion) {
+static struct call_tree tree_below(const struct profile *profile, uint32_t top, enum tree_detail detail) {
     struct tree_builder builder = start_tree();
     AUTO_FREE uint32_t *calls = NEW_ARRAY(uint32_t, profile->nodes.count);
     for (uint32_t id = 1; id < profile->nodes.count; id++) {
         const struct profile_node *node = &profile->nodes.items[id];
-        uint32_t function = node_function(profile, id), parent = calls[node->parent];
+        uint32_t function = node_function(profile, id), parent = calls[node->parent], call = parent;
         if (top && !parent && function != top)
             continue;
-        bool folds = recursion == FOLD_DIRECT_RECURSION && builder.tree.items[parent].function == function;
-        calls[id] = folds ? parent : child_of(&builder, parent, function, 0);
-        builder.tree.items[calls[id]].is_recursive |= folds;
-        add_self(&builder.tree.items[calls[id]], node->cost.self_s, node->cost.self_samples);
+        bool is_left_out = detail == TREE_NAMED && says_nothing(profile, id, !parent);
+        if (detail != TREE_EXACT && builder.tree.items[parent].function == function)
+            builder.tree.items[parent].is_recursive = true;
+        else if (!is_left_out || node->cost.self_s > 0)
+            call = child_of(&builder, parent, function, 0);
+        add_self(&builder.tree.items[call], node->cost.self_s, node->cost.self_samples);
+        calls[id] = is_left_out ? parent : call;
     }
     return finish_tree(&builder);
 }
 
-struct call_tree tree_of_calls(const struct profile *profile, enum recursion recursion) {
-    return tree_below(profile, 0, recursion);
+struct call_tree tree_of_calls(const struct profile *profile, enum tree_detail detail) {
+    return tree_below(profile, 0, detail);
 }
 
 struct call_tree tree_of_callees(const struct profile *profile, uint32_t function) {
-    return tree_below(profile, function, FOLD_DIRECT_RECURSION);
+    return tree_below(profile, function, TREE_FOLDED);
 }
 
 static void add_callers(struct tree_builder *builder, const struct profile *profile, uint32_t id) {

@@ -19,10 +19,14 @@ struct call_tree {
 void call_tree_deinit(struct call_tree *tree);
 #define AUTO_CALL_TREE __attribute__((cleanup(call_tree_deinit))) struct call_tree
 
-enum recursion { KEEP_RECURSION, FOLD_DIRECT_RECURSION };
+enum tree_detail {
+    TREE_EXACT,
+    TREE_FOLDED, /* a function that calls itself is one call */
+    TREE_NAMED, /* also leaves out stripped callers, except a thread's first, and the C library's before it */
+};
 
 /* From each thread's entry down. */
-struct call_tree tree_of_calls(const struct profile *profile, enum recursion recursion);
+struct call_tree tree_of_calls(const struct profile *profile, enum tree_detail detail);
 /* From one function up, and down. Recursion is taken at the outermost call, so that each second counts once.
  */
 struct call_tree tree_of_callers(const struct profile *profile, uint32_t function);

@@ -108,14 +108,25 @@ static void settle_lost_lanes(struct lane_accounts *accounts, const struct captu
     ARRAY_PUSH(profile->threads, (struct profile_thread){.name = "[unknown]"});
 }
 
-/* A set-user-id program, for one, slips out of sight. Launching and tearing down leave a small gap too. */
-static void find_unobserved(struct lane_accounts *accounts, const struct capture *capture) {
+static bool may_have_missed_threads(const struct lane_accounts *accounts, const struct capture *capture) {
+    ARRAY_EACH (note, capture->notes)
+        if (!strcmp(note->kind, NOTE_HIDDEN_PROCESS))
+            return true;
+    return accounts->losses[LOSS_EVENTS] || capture->damaged_bytes || capture->missing_chunks;
+}
+
+/* The scheduler's total goes on while the kernel switches threads and tears them down; sampling does not. */
+static void find_uncounted(struct lane_accounts *accounts, const struct capture *capture) {
     double seen_ns = accounts->lanes[capture->lanes.count].sampled_ns;
     for (size_t i = 0; i < capture->lanes.count; i++)
-        seen_ns += GREATER((double)capture->lanes.items[i].end.cpu_ns, accounts->lanes[i].sampled_ns);
+        seen_ns += capture->lanes.items[i].end.cpu_ns ? (double)capture->lanes.items[i].end.cpu_ns
+                                                      : accounts->lanes[i].sampled_ns;
     double missing_ns = (double)capture->end.reaped_cpu_ns - seen_ns;
-    if (missing_ns > 5 * MILLISECOND && missing_ns > seen_ns / 200)
-        accounts->unsampled_s[UNSAMPLED_UNOBSERVED] = missing_ns / 1e9;
+    /* Less than that is whyslow's own launching of the program. */
+    if (missing_ns > 2 * MILLISECOND)
+        accounts->unsampled_s[may_have_missed_threads(accounts, capture) ? UNSAMPLED_UNOBSERVED
+                                                                         : UNSAMPLED_BETWEEN_THREADS] =
+            missing_ns / 1e9;
 }
 
 bool lane_accounts_init(const struct capture *capture, struct profile_filter filter, struct profile *profile,
@@ -141,7 +152,7 @@ bool lane_accounts_init(const struct capture *capture, struct profile_filter fil
     }
     settle_lost_lanes(accounts, capture, profile);
     if (!filter.thread && !filter.from_ns && filter.to_ns >= accounts->end_ns)
-        find_unobserved(accounts, capture);
+        find_uncounted(accounts, capture);
     return has_match || explain_missing_thread(capture, filter.thread, error);
 }
 

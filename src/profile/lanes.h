@@ -10,7 +10,8 @@ enum unsampled_kind {
     UNSAMPLED_OTHER,
     UNSAMPLED_KERNEL,
     UNSAMPLED_SHORT_THREADS,
-    UNSAMPLED_UNOBSERVED, /* the program's exit reported it, but no thread that we saw used it */
+    UNSAMPLED_UNOBSERVED, /* in threads that we did not see */
+    UNSAMPLED_BETWEEN_THREADS,
     UNSAMPLED_KIND_COUNT,
 };
 

@@ -3,6 +3,7 @@
 #include "base/clock.h"
 #include "base/progress.h"
 #include "base/text.h"
+#include "profile/hosts.h"
 #include "profile/lanes.h"
 #include "profile/stacks.h"
 #include "profile/totals.h"
@@ -45,6 +46,7 @@ static void add_unsampled(struct stack_builder *builder, const struct lane_accou
         [UNSAMPLED_KERNEL] = "[kernel, not sampled]",
         [UNSAMPLED_SHORT_THREADS] = "[threads too short to sample]",
         [UNSAMPLED_UNOBSERVED] = "[not observed]",
+        [UNSAMPLED_BETWEEN_THREADS] = "[kernel, switching and ending threads]",
     };
     for (int kind = 0; kind < UNSAMPLED_KIND_COUNT; kind++) {
         if (accounts->unsampled_s[kind] > 0) {
@@ -64,6 +66,8 @@ static void describe_run(const struct capture *capture, const struct lane_accoun
         ns_seconds(elapsed_ns(accounts->filter.from_ns, LESSER(accounts->filter.to_ns, accounts->end_ns)));
     run->cpu_s = profile->nodes.items[0].cost.total_s;
     run->rate_hz = run->cpu_s > 0 ? (double)run->samples / run->cpu_s : 0;
+    /* Time in which there is no stack lacks no caller. */
+    run->complete_stacks += accounts->unsampled_s[UNSAMPLED_BETWEEN_THREADS];
     run->complete_stacks = LESSER(profile_share(profile, run->complete_stacks), 1);
     run->repaired_stacks = LESSER(profile_share(profile, run->repaired_stacks), 1);
     run->lost_samples = accounts->losses[LOSS_SAMPLES];

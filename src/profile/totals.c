@@ -1,7 +1,5 @@
 #include "profile/totals.h"
 
-#include "base/text.h"
-
 struct links {
     uint32_t first_child, next_sibling;
 };
@@ -66,60 +64,4 @@ void add_up_totals(struct profile *profile) {
         }
         id = next;
     }
-}
-
-bool is_startup_function(const struct profile *profile, uint32_t function) {
-    static const char *const prefixes[] = {"__libc_start_", "__libc_init", "start_thread", "__pthread_start"};
-    static const char *const names[] = {"_start", "_start_c", "clone", "clone3", "__clone", "__clone3"};
-    const char *name = profile->functions.items[function].name;
-    for (size_t i = 0; i < COUNT_OF(prefixes); i++)
-        if (starts_with(name, prefixes[i]))
-            return true;
-    for (size_t i = 0; i < COUNT_OF(names); i++)
-        if (!strcmp(name, names[i]))
-            return true;
-    return false;
-}
-
-struct candidate {
-    uint32_t function, host;
-    double seconds;
-};
-
-/* For each node, the nearest one at or above it that is named, and the nearest that is not inlined. */
-struct anchors {
-    uint32_t named, physical;
-};
-
-/* Goes by self time, because the rows that show hosts are ranked by it. */
-void find_hosts(struct profile *profile) {
-    AUTO_FREE struct anchors *anchors = NEW_ARRAY(struct anchors, profile->nodes.count);
-    AUTO_MAP positions = {0};
-    ARRAY(struct candidate) candidates = {0};
-    for (uint32_t id = 1; id < profile->nodes.count; id++) {
-        const struct profile_node *node = &profile->nodes.items[id];
-        uint32_t function = node_function(profile, id);
-        bool is_named = profile->functions.items[function].kind == FUNCTION_KIND_NAMED;
-        anchors[id] = (struct anchors){is_named ? id : anchors[node->parent].named,
-                                       node->is_inlined ? anchors[node->parent].physical : id};
-        uint32_t host = node_function(profile, is_named ? anchors[id].physical : anchors[id].named);
-        if (!host || host == function || node->cost.self_s == 0 || is_startup_function(profile, host))
-            continue;
-        uint32_t position = map_id(&positions, key_pair(function, host));
-        if (!position) {
-            ARRAY_PUSH(candidates, (struct candidate){function, host});
-            map_put_id(&positions, key_pair(function, host), position = (uint32_t)candidates.count);
-        }
-        if (candidates.items)
-            candidates.items[position - 1].seconds += node->cost.self_s;
-    }
-    ARRAY_EACH (candidate, candidates) {
-        struct profile_function *function = &profile->functions.items[candidate->function];
-        double share = candidate->seconds / function->cost.self_s;
-        if (share > function->host_share) {
-            function->host = candidate->host;
-            function->host_share = share;
-        }
-    }
-    ARRAY_FREE(candidates);
 }

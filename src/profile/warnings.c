@@ -82,13 +82,13 @@ static void warn_of_unsampled(const struct lane_accounts *accounts, struct profi
              percent(profile, seconds[UNSAMPLED_SHORT_THREADS]));
     if (is_noticeable(profile, seconds[UNSAMPLED_OTHER]) && !is_explained)
         warn(profile, "not-sampled",
-             "%.0f%% of the CPU time has no samples. A busy virtual machine does this, by holding back the "
-             "sampling timer. Record again when its host is quieter.",
+             "%.0f%% of the CPU time has no samples. The kernel skips them when threads run in very short "
+             "bursts, and when a busy virtual machine delays its timer. Raise the rate with -F, or record "
+             "again.",
              percent(profile, seconds[UNSAMPLED_OTHER]));
     if (is_noticeable(profile, seconds[UNSAMPLED_UNOBSERVED]))
         warn(profile, "not-observed",
-             "%.0f%% of the CPU time was spent where the kernel does not sample: in freeing the memory of "
-             "processes that exit, or in a set-user-id program (profile a plain copy of that).",
+             "%.0f%% of the CPU time was used by threads that could not be followed.",
              percent(profile, seconds[UNSAMPLED_UNOBSERVED]));
     double prorated_s = seconds[UNSAMPLED_OTHER] + seconds[UNSAMPLED_KERNEL];
     if (accounts->is_prorated && is_noticeable(profile, prorated_s))

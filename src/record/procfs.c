@@ -67,6 +67,20 @@ char procfs_state(pid_t pid) {
     return after_name[2];
 }
 
+char *procfs_name_if_living(pid_t pid) {
+    enum { PF_EXITING = 4, FIELDS_BEFORE_FLAGS = 5 };
+    /* pid (name) state parent group session terminal foreground flags */
+    AUTO_FREE char *status = read_entry(pid, "stat");
+    char *name = status ? strchr(status, '(') : NULL, *name_end = status ? strrchr(status, ')') : NULL;
+    if (!name || !name_end || strlen(name_end) < 4)
+        return NULL;
+    char *field = name_end + 4;
+    for (int i = 0; i < FIELDS_BEFORE_FLAGS; i++)
+        take_number(&field, 10);
+    return take_number(&field, 10) & PF_EXITING ? NULL
+                                                : copy_text_part(name + 1, (size_t)(name_end - name - 1));
+}
+
 uint64_t procfs_thread_cpu_ns(pid_t pid, pid_t tid) {
     AUTO_FREE char *name = format_text("task/%d/schedstat", tid);
     AUTO_FREE char *counts = read_entry(pid, name);

@@ -22,6 +22,8 @@ void procfs_each_code_mapping(pid_t pid, void (*visit)(void *context, const stru
 pid_t procfs_own_pid(pid_t pid);
 /* The letter that `ps` shows; 0 if it is gone. */
 char procfs_state(pid_t pid);
+/* For the caller to free; NULL once the process has begun to exit. */
+char *procfs_name_if_living(pid_t pid);
 /* The scheduler's count of a thread's time on a CPU; 0 if unknown. */
 uint64_t procfs_thread_cpu_ns(pid_t pid, pid_t tid);
 uint64_t procfs_own_peak_bytes(void);

@@ -93,8 +93,9 @@ int session_start(const struct session_options *options, struct session *session
 }
 
 /* Cut stacks can be completed only if they are seen soon, and most programs show at once if they have any. */
-static uint64_t drain_interval(uint64_t age_ns, bool is_idle) {
-    return is_idle ? 32 * MILLISECOND : LESSER(GREATER(age_ns / 16, MILLISECOND), 8 * MILLISECOND);
+static uint64_t drain_interval(const struct engine *engine, uint64_t age_ns, bool is_idle) {
+    uint64_t longest = (engine->needs_close_watch ? 2 : 8) * MILLISECOND;
+    return is_idle ? 32 * MILLISECOND : LESSER(GREATER(age_ns / 16, MILLISECOND), longest);
 }
 
 /* Returns whether the engine woke us. */
@@ -123,7 +124,8 @@ static void record_until_exit(struct session *session) {
             flush_ns = now + FLUSH_INTERVAL;
         }
         uint64_t usual = now + (was_woken ? REST_AFTER_WAKING
-                                          : drain_interval(now - session->start_ns, now - busy_ns > SECOND));
+                                          : drain_interval(session->engine, now - session->start_ns,
+                                                           now - busy_ns > SECOND));
         was_woken = wait_until(session, LESSER(deadline, usual), !was_woken);
     }
 }

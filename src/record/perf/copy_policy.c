@@ -2,34 +2,46 @@
 
 #include "base/clock.h"
 
-enum { FIRST_STREAK = 200, LONGEST_STREAK = 50000 };
+enum { FIRST_STREAK = 200, FIRST_TINY_STREAK = 500, LONGEST_STREAK = 50000 };
 #define RELIEF (250 * MILLISECOND)
 
-struct copy_policy copy_policy_start(size_t small_bytes, bool ring_is_roomy) {
+struct copy_policy copy_policy_start(const uint32_t bytes[COPY_SIZE_COUNT], bool ring_is_roomy) {
     return (struct copy_policy){.size = COPY_LARGE,
-                                .small_bytes = small_bytes,
-                                .ring_is_roomy = ring_is_roomy,
-                                .streak_needed = FIRST_STREAK};
+                                .sizes = {[COPY_SMALL] = {bytes[COPY_SMALL], 0, FIRST_STREAK},
+                                          [COPY_TINY] = {bytes[COPY_TINY], 0, FIRST_TINY_STREAK}},
+                                .ring_is_roomy = ring_is_roomy};
 }
 
 void copy_policy_on_sample(struct copy_policy *policy, size_t needed_bytes) {
-    bool is_deep = needed_bytes > policy->small_bytes;
-    policy->shallow_streak = is_deep ? 0 : LESSER(policy->shallow_streak + 1, LONGEST_STREAK);
-    policy->needs_large |= is_deep && policy->size == COPY_SMALL;
+    for (enum copy_size size = COPY_SMALL; size < COPY_SIZE_COUNT; size++) {
+        struct copy_record *record = &policy->sizes[size];
+        bool fits = record->bytes && needed_bytes <= record->bytes;
+        record->streak = fits ? LESSER(record->streak + 1, LONGEST_STREAK) : 0;
+        policy->is_too_small |= !fits && policy->size == size;
+    }
+}
+
+static bool has_proven_enough(const struct copy_policy *policy, enum copy_size size) {
+    return policy->size < size && policy->sizes[size].streak >= policy->sizes[size].streak_needed;
 }
 
 enum copy_size copy_policy_decide(struct copy_policy *policy, uint64_t time_ns, bool is_under_pressure) {
+    struct copy_record *current = &policy->sizes[policy->size];
+    bool is_relieved = time_ns < policy->relieved_until_ns;
     if (is_under_pressure) {
         /* A cut stack still has its own function right, and a lost sample has nothing. */
-        policy->small_until_ns = time_ns + RELIEF;
+        policy->relieved_until_ns = time_ns + RELIEF;
         policy->ring_is_roomy = false;
-        policy->size = COPY_SMALL;
-    } else if (policy->size == COPY_SMALL && policy->needs_large && time_ns >= policy->small_until_ns) {
-        policy->streak_needed = LESSER(4 * policy->streak_needed, LONGEST_STREAK);
-        policy->shallow_streak = 0;
-        policy->needs_large = false;
-        policy->size = COPY_LARGE;
-    } else if (!policy->ring_is_roomy && policy->shallow_streak >= policy->streak_needed) {
+        policy->size = GREATER(policy->size, COPY_SMALL);
+    } else if (policy->is_too_small && (!is_relieved || policy->size == COPY_TINY)) {
+        current->streak_needed = LESSER(4 * current->streak_needed, LONGEST_STREAK);
+        current->streak = 0;
+        policy->is_too_small = false;
+        policy->size = is_relieved ? COPY_SMALL : COPY_LARGE;
+    } else if (has_proven_enough(policy, COPY_TINY)) {
+        policy->is_too_small = false;
+        policy->size = COPY_TINY;
+    } else if (!policy->ring_is_roomy && has_proven_enough(policy, COPY_SMALL)) {
         policy->size = COPY_SMALL;
     }
     return policy->size;

@@ -75,14 +75,35 @@ static void on_name(const struct ring_record *record, struct tasks *tasks) {
         tasks_on_rename(tasks, tasks_thread(tasks, record->time_ns, pid, tid), name);
 }
 
-static void on_fork_or_exit(const struct ring_record *record, struct tasks *tasks) {
+/* The kernel takes the events off a process that gains privileges, and reports that as an exit. */
+static void note_if_hidden(struct perf_decoder *decoder, const struct thread *thread, struct tasks *tasks) {
+    if (decoder->has_noted_hidden || thread->process->thread_count > 1)
+        return;
+    AUTO_FREE char *name = procfs_name_if_living(thread->process->pid);
+    decoder->has_noted_hidden = name;
+    if (name)
+        capture_write_note(
+            tasks->modules->writer, NOTE_HIDDEN_PROCESS,
+            "Process %d (%s) ran a set-user-id or unreadable program, which the kernel hides from profilers, "
+            "with all its children. Profile a plain copy of it, or start whyslow as that user.",
+            thread->process->pid, name);
+}
+
+static void on_fork_or_exit(struct perf_decoder *decoder, const struct ring_record *record,
+                            struct tasks *tasks) {
     struct cursor cursor = cursor_over(record->body);
     pid_t pid = read_pid(&cursor), parent_pid = read_pid(&cursor);
     pid_t tid = read_pid(&cursor), parent_tid = read_pid(&cursor);
-    if (record->type == PERF_RECORD_FORK)
+    if (record->type == PERF_RECORD_FORK) {
         tasks_on_fork(tasks, record->time_ns, pid, tid, parent_pid, parent_tid);
-    else
-        tasks_on_exit(tasks, record->time_ns, tasks_thread(tasks, record->time_ns, pid, tid));
+        spawners_on_spawn(&decoder->spawners, parent_tid);
+        return;
+    }
+    struct thread *thread = tasks_thread(tasks, record->time_ns, pid, tid);
+    if (pid == tid)
+        note_if_hidden(decoder, thread, tasks);
+    tasks_on_exit(tasks, record->time_ns, thread);
+    spawners_on_exit(&decoder->spawners, tid);
 }
 
 static void on_total(const struct perf_decoder *decoder, const struct ring_record *record,
@@ -133,7 +154,7 @@ void perf_decode(struct perf_decoder *decoder, enum ring_role ring, const struct
         break;
     case PERF_RECORD_FORK:
     case PERF_RECORD_EXIT:
-        on_fork_or_exit(record, &recorder->tasks);
+        on_fork_or_exit(decoder, record, &recorder->tasks);
         break;
     case PERF_RECORD_READ:
         on_total(decoder, record, &recorder->tasks);

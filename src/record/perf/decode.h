@@ -1,12 +1,14 @@
 /* Hands the kernel's records to the recorder. Their layouts are in perf_event_open(2). */
 #pragma once
 #include "record/perf/copy_policy.h"
+#include "record/perf/spawners.h"
 
 struct perf_decoder {
     const struct perf_events *events;
     struct copy_policy *policy;
     uint64_t lost_samples;
-    bool has_lost_task_events;
+    struct spawners spawners;
+    bool has_lost_task_events, has_noted_hidden;
     struct map throttled_since; /* by stream id: the low bits of the time in microseconds, never 0 */
 };
 

@@ -11,6 +11,7 @@
 enum {
     LARGEST_COPY = 65528, /* the kernel's limit */
     USUAL_SMALL_COPY = 16 << 10,
+    TINY_COPY = 2048,
     ALL_SAMPLE_RINGS = 32 << 20,
     SMALLEST_SAMPLE_RING = 32 << 10,
     USUAL_SAMPLE_RING = 512 << 10,
@@ -38,7 +39,7 @@ struct perf_event_attr perf_event_attributes(const struct perf_events *events, e
         .sample_type = PERF_SAMPLE_TID | PERF_SAMPLE_TIME,
         .sample_id_all = 1,
         .disabled = 1,
-        .enable_on_exec = role != EVENT_SMALL_SAMPLES,
+        .enable_on_exec = role != EVENT_SMALL_SAMPLES && role != EVENT_TINY_SAMPLES,
         .inherit = 1,
         .exclude_kernel = !events->samples_kernel,
         .exclude_hv = 1,
@@ -74,7 +75,8 @@ static bool can_open(const struct perf_events *events, enum event_role role, pid
 static bool explain_refusal(int cause, struct error *error) {
     long long paranoia = read_system_number("/proc/sys/kernel/perf_event_paranoid", 0);
     if (cause == EMFILE || cause == ENFILE)
-        return FAIL(error, "cannot open perf events: %s. They take four for each CPU; raise `ulimit -n`.",
+        return FAIL(error,
+                    "cannot open perf events: %s. They take up to five for each CPU; raise `ulimit -n`.",
                     strerror(cause));
     if (cause == EACCES && paranoia > 2)
         return FAIL(
@@ -116,7 +118,7 @@ static void list_cpus(struct perf_events *events) {
     for (char *rest = list, *range; (range = strsep(&rest, ","));) {
         long first = strtol(range, &range, 10), last = *range == '-' ? strtol(range + 1, NULL, 10) : first;
         for (long cpu = first; cpu <= last && cpu < MAX_CPUS; cpu++)
-            ARRAY_PUSH(events->cpus, (struct cpu_events){(int)cpu, {-1, -1, -1, -1}});
+            ARRAY_PUSH(events->cpus, (struct cpu_events){(int)cpu, {-1, -1, -1, -1, -1}});
     }
 }
 
@@ -131,6 +133,8 @@ enum opening { OPENED, NO_SUCH_CPU, NO_MEMORY, REFUSED };
 
 static enum opening open_cpu(const struct perf_events *events, pid_t pid, struct cpu_events *cpu) {
     for (int role = 0; role < EVENT_COUNT; role++) {
+        if (role < COPY_SIZE_COUNT && !events->copy_bytes[role])
+            continue;
         struct perf_event_attr attributes = perf_event_attributes(events, role);
         cpu->fds[role] = perf_event_open(&attributes, pid, cpu->cpu);
         if (cpu->fds[role] < 0)
@@ -140,15 +144,18 @@ static enum opening open_cpu(const struct perf_events *events, pid_t pid, struct
     for (int role = 0; role < RING_COUNT; role++)
         if (!ring_map(cpu->fds[owners[role]], ring_size(events, role), &cpu->rings[role]))
             return errno == ENODEV ? NO_SUCH_CPU : NO_MEMORY;
-    return ioctl(cpu->fds[EVENT_SMALL_SAMPLES], PERF_EVENT_IOC_SET_OUTPUT, cpu->fds[EVENT_LARGE_SAMPLES])
-               ? REFUSED
-               : OPENED;
+    for (int size = COPY_SMALL; size < COPY_SIZE_COUNT; size++)
+        if (cpu->fds[size] >= 0 && ioctl(cpu->fds[size], PERF_EVENT_IOC_SET_OUTPUT, cpu->fds[COPY_LARGE]))
+            return REFUSED;
+    return OPENED;
 }
 
 static void size_sample_rings(struct perf_events *events, size_t size) {
     events->sample_ring_size = size;
     events->copy_bytes[COPY_LARGE] = (uint32_t)LESSER(LARGEST_COPY, size / 8 - 256);
     events->copy_bytes[COPY_SMALL] = (uint32_t)LESSER(USUAL_SMALL_COPY, size / 32);
+    bool tiny_pays = events->period_ns < 400 * MICROSECOND && events->copy_bytes[COPY_SMALL] > TINY_COPY;
+    events->copy_bytes[COPY_TINY] = tiny_pays ? TINY_COPY : 0;
 }
 
 static enum opening open_all(struct perf_events *events, pid_t pid) {
@@ -213,7 +220,9 @@ void perf_events_close(struct perf_events *events) {
 
 void perf_events_use_copy(struct perf_events *events, enum copy_size size) {
     ARRAY_EACH (cpu, events->cpus) {
-        ioctl(cpu->fds[size == COPY_LARGE ? COPY_SMALL : COPY_LARGE], PERF_EVENT_IOC_DISABLE, 0);
+        for (enum copy_size other = 0; other < COPY_SIZE_COUNT; other++)
+            if (other != size && cpu->fds[other] >= 0)
+                ioctl(cpu->fds[other], PERF_EVENT_IOC_DISABLE, 0);
         ioctl(cpu->fds[size], PERF_EVENT_IOC_ENABLE, 0);
     }
 }
@@ -227,7 +236,7 @@ void perf_events_disable(struct perf_events *events) {
 uint64_t perf_events_lost_samples(const struct perf_events *events) {
     uint64_t lost = 0;
     ARRAY_EACH (cpu, events->cpus) {
-        for (int size = COPY_LARGE; size <= COPY_SMALL && events->counts_lost; size++) {
+        for (int size = COPY_LARGE; size < COPY_SIZE_COUNT && events->counts_lost; size++) {
             uint64_t count_and_lost[2];
             if (read(cpu->fds[size], count_and_lost, sizeof count_and_lost) == sizeof count_and_lost)
                 lost += count_and_lost[1];

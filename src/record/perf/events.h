@@ -1,17 +1,18 @@
-/* The perf events on the program: four for each CPU, all inherited by every thread and child.
+/* The perf events on the program: four or five for each CPU, all inherited by every thread and child.
  *
- * Two take samples, with a small and a large copy of the stack, and only one of them is enabled at a time.
+ * Some take samples, each with its size of stack copy, and only one of them is enabled at a time.
  * Task events have a ring of their own, so that a flood of samples cannot cost us a mapping. So have the CPU
  * totals: an exiting thread writes those from whichever CPU it is on, which is unsafe in a shared ring. */
 #pragma once
 #include "record/engine.h"
 #include "record/perf/ring.h"
 
-enum copy_size { COPY_LARGE, COPY_SMALL };
+enum copy_size { COPY_LARGE, COPY_SMALL, COPY_TINY, COPY_SIZE_COUNT };
 
 enum event_role {
     EVENT_LARGE_SAMPLES = COPY_LARGE,
     EVENT_SMALL_SAMPLES = COPY_SMALL,
+    EVENT_TINY_SAMPLES = COPY_TINY,
     EVENT_TASKS,
     EVENT_TOTALS,
     EVENT_COUNT
@@ -29,7 +30,7 @@ struct perf_events {
     const struct arch *arch;
     uint64_t period_ns, register_mask;
     size_t sample_ring_size;
-    uint32_t copy_bytes[2];
+    uint32_t copy_bytes[COPY_SIZE_COUNT]; /* 0 for a size that has no event */
     /* What this kernel allows: */
     bool samples_kernel, reports_build_ids, counts_lost;
     bool is_short_of_memory;

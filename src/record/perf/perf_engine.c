@@ -26,6 +26,7 @@ static void destroy(struct engine *engine) {
     perf_events_close(&perf->events);
     close_fd(&engine->ready_fd);
     map_deinit(&perf->decoder.throttled_since);
+    spawners_deinit(&perf->decoder.spawners);
     ARRAY_FREE(perf->unread);
     free(perf);
 }
@@ -43,11 +44,11 @@ static struct engine *start(const struct engine_request *request, struct error *
     /* Edge-triggered, since an event that has lost its last thread reports a hang-up for ever. */
     ARRAY_EACH (cpu, events->cpus)
         for (int role = 0; role < EVENT_COUNT; role++)
-            if (role != EVENT_SMALL_SAMPLES)
+            if (role != EVENT_SMALL_SAMPLES && role != EVENT_TINY_SAMPLES)
                 epoll_ctl(perf->engine.ready_fd, EPOLL_CTL_ADD, cpu->fds[role],
                           &(struct epoll_event){EPOLLIN | EPOLLET});
     uint64_t ring_lasts_ns = events->sample_ring_size / events->copy_bytes[COPY_LARGE] * events->period_ns;
-    perf->policy = copy_policy_start(events->copy_bytes[COPY_SMALL], ring_lasts_ns >= 30 * MILLISECOND);
+    perf->policy = copy_policy_start(events->copy_bytes, ring_lasts_ns >= 30 * MILLISECOND);
     perf->decoder = (struct perf_decoder){.events = events, .policy = &perf->policy};
     perf->engine.samples_kernel = events->samples_kernel;
     return &perf->engine;
@@ -92,6 +93,7 @@ static void choose_copy(struct perf_engine *perf, uint64_t now, bool is_under_pr
     /* A thread being born during a switch can miss it, so each switch is made again a little later. */
     if (has_changed || (perf->repeat_switch_ns && now >= perf->repeat_switch_ns)) {
         perf_events_use_copy(&perf->events, perf->policy.size);
+        perf->engine.needs_close_watch = perf->policy.size == COPY_TINY;
         perf->repeat_switch_ns = has_changed ? now + 5 * MILLISECOND : 0;
     }
 }

@@ -52,8 +52,9 @@ static void put_functions(struct json *json, const struct profile *profile) {
                     profile_error_s(profile, function->cost.total_s, function->cost.total_samples));
         json_null(json, "calls");
         json_text(json, "file", unless_empty(function->file));
-        bool has_host = function->kind != FUNCTION_KIND_NAMED && function->host_share > 0.5;
+        bool has_host = function->kind != FUNCTION_KIND_NAMED && function->host;
         json_text(json, "runs_under", has_host ? profile->functions.items[function->host].name : NULL);
+        json_number(json, "runs_under_share", has_host ? function->host_share : NAN);
         json_close(json, '}');
     }
     json_close(json, ']');

@@ -16,9 +16,8 @@ struct figure seconds_figure(double seconds, double whole_s) {
 
 struct figure percent_figure(double share) {
     struct figure figure = {"<1%"};
-    /* Only all is 100%, and only nothing is 0%. */
     if (share >= 0.005 || share <= 0)
-        snprintf(figure.text, sizeof figure.text, "%.0f%%", share < 1 - 1e-9 ? LESSER(100 * share, 99) : 100);
+        snprintf(figure.text, sizeof figure.text, "%.0f%%", 100 * share);
     return figure;
 }
 

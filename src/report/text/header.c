@@ -15,11 +15,13 @@ static const char *plural(uint64_t count, const char *ending) {
 static void describe_times(const struct profile *profile, struct buffer *text) {
     const struct profile_run *run = &profile->run;
     double longest_s = GREATER(run->wall_s, run->cpu_s);
-    buffer_format(text, "%s wall, %s CPU, %s thread%s", seconds_figure(run->wall_s, longest_s).text,
-                  seconds_figure(run->cpu_s, longest_s).text, grouped(profile->threads.count).text,
-                  plural(profile->threads.count, "s"));
+    buffer_format(text, "%s wall, %s CPU, ", seconds_figure(run->wall_s, longest_s).text,
+                  seconds_figure(run->cpu_s, longest_s).text);
+    if (run->process_count < 2 || run->process_count < profile->threads.count)
+        buffer_format(text, "%s thread%s%s", grouped(profile->threads.count).text,
+                      plural(profile->threads.count, "s"), run->process_count > 1 ? " in " : "");
     if (run->process_count > 1)
-        buffer_format(text, " in %s processes", grouped(run->process_count).text);
+        buffer_format(text, "%s processes", grouped(run->process_count).text);
     if (run->exit_status)
         buffer_format(text, ", exit status %d", run->exit_status);
 }

@@ -31,14 +31,12 @@ static void print_what_is_left(const struct profile *profile, const struct ranki
 
 static void add_where_cell(struct table *table, const struct profile *profile,
                            const struct profile_function *function) {
-    static const char *const leads[2][2] = {{"mostly under ", "under "},
-                                            {"mostly inlined in ", "inlined in "}};
-    if (function->host_share > 0.5)
-        table_add_led(table, STYLE_FAINT,
-                      leads[function->kind == FUNCTION_KIND_NAMED][function->host_share >= 0.95],
-                      profile->functions.items[function->host].name);
-    else if (function->host && function->kind != FUNCTION_KIND_NAMED)
-        table_add(table, STYLE_FAINT, "under several functions");
+    static const char *const leads[2][3] = {{"partly under ", "mostly under ", "under "},
+                                            {NULL, "mostly inlined in ", "inlined in "}};
+    const char *lead = leads[function->kind == FUNCTION_KIND_NAMED]
+                            [(function->host_share > 0.5) + (function->host_share >= 0.95)];
+    if (function->host && lead)
+        table_add_led(table, STYLE_FAINT, lead, profile->functions.items[function->host].name);
     else
         table_add(table, STYLE_FAINT, "%s", profile->modules.items[function->module].name);
 }

@@ -16,6 +16,8 @@ void print_modules(const struct profile *profile, struct section_limits limits, 
 void print_modules_line(const struct profile *profile, struct screen *screen);
 void print_threads(const struct profile *profile, struct section_limits limits, struct screen *screen);
 void print_call_tree(const struct profile *profile, struct section_limits limits, struct screen *screen);
+void print_brief_call_tree(const struct profile *profile, struct section_limits limits,
+                           struct screen *screen);
 /* Its callers, and then what it calls. */
 void print_callers(const struct profile *profile, uint32_t function, struct section_limits limits,
                    struct screen *screen);

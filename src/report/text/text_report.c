@@ -105,7 +105,7 @@ static void add_summary_sections(const struct profile *profile, size_t spare_lin
     struct {
         section_printer *print;
         size_t most, wanted, rows;
-    } parts[] = {{print_functions, 15}, {print_call_tree, 18}, {print_lines, 6}};
+    } parts[] = {{print_functions, 15}, {print_brief_call_tree, 18}, {print_lines, 6}};
     for (size_t i = 0; i < COUNT_OF(parts); i++) {
         parts[i].wanted = rows_wanted(profile, parts[i].print, limit ? limit : parts[i].most, screen);
         parts[i].rows = limit ? parts[i].wanted : LESSER(parts[i].wanted, i ? FEWEST_ROWS - 1 : FEWEST_ROWS);

@@ -1,8 +1,8 @@
 /* The sections that are trees: calls from the top down, and the callers and callees of one function. */
 #include "base/file.h"
-#include "base/text.h"
+
 #include "profile/outline.h"
-#include "profile/totals.h"
+
 #include "report/text/figures.h"
 #include "report/text/sections.h"
 
@@ -18,21 +18,6 @@ static char *call_name(const struct profile *profile, const struct call *call, s
     AUTO_FREE char *name =
         fitted(profile->functions.items[call->function].name, FIT_NAME, width - mark_width);
     return format_text("%s%s", name, mark_width ? mark : "");
-}
-
-/* Before main, and before a thread's own function, come only the C library's frames. */
-static uint32_t past_startup(const struct profile *profile, const struct call *calls,
-                             struct outline_row row) {
-    uint32_t id = row.first;
-    for (; !calls[row.first].parent && id != row.last; id = calls[id].first_child) {
-        const struct profile_function *function = &profile->functions.items[calls[id].function];
-        bool is_stripped = function->kind == FUNCTION_KIND_STRIPPED;
-        bool is_in_libc = starts_with(profile->modules.items[function->module].name, "libc.so");
-        if (!is_startup_function(profile, calls[id].function) &&
-            !(is_stripped && (is_in_libc || id == row.first)))
-            break;
-    }
-    return id;
 }
 
 /* The last call has the most room, then the first, then those between, from the end. */
@@ -89,8 +74,8 @@ static void print_downwards(const struct profile *profile, const struct call_tre
     ARRAY_EACH (row, outline) {
         AUTO_FREE char *lead = branch_lead(&branches, row);
         size_t room = screen->width - LESSER(FIGURES_WIDTH, screen->width / 2);
-        AUTO_FREE char *text = chain_text(profile, tree->items, past_startup(profile, tree->items, *row),
-                                          row->last, room - LESSER(text_width(lead), room - room / 3));
+        AUTO_FREE char *text = chain_text(profile, tree->items, row->first, row->last,
+                                          room - LESSER(text_width(lead), room - room / 3));
         const struct cost *cost = &tree->items[row->first].cost;
         table_add_led(&table, STYLE_PLAIN, lead, text);
         add_time_cell(&table, profile, cost->total_s, false);
@@ -103,8 +88,20 @@ static void print_downwards(const struct profile *profile, const struct call_tre
 }
 
 void print_call_tree(const struct profile *profile, struct section_limits limits, struct screen *screen) {
-    AUTO_CALL_TREE tree = tree_of_calls(profile, FOLD_DIRECT_RECURSION);
+    AUTO_CALL_TREE tree = tree_of_calls(profile, TREE_FOLDED);
     print_downwards(profile, &tree, "Call tree", limits, screen);
+}
+
+void print_brief_call_tree(const struct profile *profile, struct section_limits limits,
+                           struct screen *screen) {
+    AUTO_CALL_TREE tree = tree_of_calls(profile, TREE_NAMED);
+    double stripped_s = 0;
+    ARRAY_EACH (module, profile->modules)
+        stripped_s += module->unnamed_s;
+    bool is_much_stripped = profile_share(profile, stripped_s) >= 0.01;
+    limits.least_share *= 3;
+    print_downwards(profile, &tree, is_much_stripped ? "Call tree, without stripped callers" : "Call tree",
+                    limits, screen);
 }
 
 static void print_upwards(const struct profile *profile, uint32_t function, struct section_limits limits,
