@@ -64,6 +64,4 @@ install(TARGETS whyslow)
 install(FILES README.md LICENSE TYPE DOC)
 install(DIRECTORY docs TYPE DOC)
 
-if(WHYSLOW_TESTS)
-  add_subdirectory(tests/unit)
-endif()
+add_subdirectory(tests)

@@ -5,7 +5,7 @@
 #include <inttypes.h>
 #include <stdio.h>
 
-enum { LISTED_THREADS = 12 };
+enum { LISTED_THREADS = 12, FEW_PERIODS = 8 };
 
 static struct lane_account *account_of(const struct lane_accounts *accounts, const struct capture *capture,
                                        uint64_t lane_id) {
@@ -90,6 +90,9 @@ static void settle_lane(struct lane_accounts *accounts, const struct capture *ca
                          (double)(end_ns - start_ns);
     accounts->unsampled_s[unsampled_kind(capture, lane, account->sampled_ns, is_lossless)] += unsampled_s;
     accounts->is_prorated |= unsampled_s > 0 && overlap_ns < end_ns - start_ns;
+
+    if (account->sampled_ns < FEW_PERIODS * (double)capture->run.period_ns && overlap_ns == end_ns - start_ns)
+        accounts->brief_s += explained / 1e9;
 
     account->is_selected = true;
     account->scale = account->sampled_ns > 0 ? explained / account->sampled_ns / 1e9 : 0;

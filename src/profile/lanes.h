@@ -29,6 +29,7 @@ struct lane_accounts {
     uint64_t end_ns;
     uint64_t losses[LOSS_KIND_COUNT]; /* within the selected time */
     double unsampled_s[UNSAMPLED_KIND_COUNT];
+    double brief_s;   /* in threads that had only a few samples each */
     bool is_prorated; /* counts for whole threads had to be spread evenly over time */
 };
 

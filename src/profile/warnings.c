@@ -80,6 +80,11 @@ static void warn_of_unsampled(const struct lane_accounts *accounts, struct profi
              "%.0f%% of the CPU time is in threads that ended before their first sample. Raise the rate with "
              "-F.",
              percent(profile, seconds[UNSAMPLED_SHORT_THREADS]));
+    if (is_noticeable(profile, accounts->brief_s / 20) && profile->run.samples >= ENOUGH_SAMPLES)
+        warn(profile, "brief-threads",
+             "%.0f%% of the CPU time is in threads that had only a few samples each, all at the same ages, "
+             "so shares can be further off than ± says. Raise the rate with -F.",
+             percent(profile, accounts->brief_s));
     if (is_noticeable(profile, seconds[UNSAMPLED_OTHER]) && !is_explained)
         warn(profile, "not-sampled",
              "%.0f%% of the CPU time has no samples. The kernel skips them when threads run in very short "

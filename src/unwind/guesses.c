@@ -29,7 +29,10 @@ static bool frame_pointer_may_be_callers(const struct walk *walk, uint64_t frame
     uint64_t top = walk_stack_pointer(walk);
     for (uint64_t slot = top; slot < frame && slot < top + INDIRECT_SCAN_BYTES; slot += arch->word_size) {
         struct step step;
-        if (caller_in_slot(walk, slot, &step) == ANSWER_NO)
+        enum answer answer = caller_in_slot(walk, slot, &step);
+        if (answer == ANSWER_YES)
+            return true;
+        if (answer == ANSWER_NO)
             continue;
         const struct frame_rule *rule = step.there.site->rule;
         if (rule ? rule->cfa.kind == RULE_REGISTER && rule->cfa.base == arch->frame_pointer
@@ -66,8 +69,18 @@ enum rule_outcome step_by_frame_pointer(const struct walk *walk, struct step *st
     return RULE_HOLDS;
 }
 
-/* Whether the stack above a candidate holds together. Unless the candidate's call is known to lead here,
- * a second call close by that may equally have led here spoils it. */
+/* Whether a slot in [from, to) holds the return address of a call that may have led to the walk's frame. */
+static bool has_rival(const struct walk *walk, uint64_t from, uint64_t to) {
+    uint64_t end = LESSER(to, walk_stack_pointer(walk) + SCAN_BYTES);
+    struct step step;
+    for (uint64_t slot = from; slot < end; slot += walk->start->arch->word_size)
+        if (caller_in_slot(walk, slot, &step) != ANSWER_NO)
+            return true;
+    return false;
+}
+
+/* Whether the stack above a candidate holds together. Frames that have ended do that too, and lead to live
+ * ones. So unless the candidate's call is known to lead here, any other call that may have done spoils it. */
 static bool is_confirmed(const struct walk *walk, const struct step *candidate, bool is_proven) {
     struct walk trial = *walk;
     trial.is_strict = true;
@@ -78,8 +91,10 @@ static bool is_confirmed(const struct walk *walk, const struct step *candidate, 
         enum stack_end end = walk_find_step(&trial, &step);
         if (end)
             return end == END_THREAD_ENTRY || (end == END_OF_COPY && frames >= 3);
+        /* Live frames make indirect calls as well, so the chain's own count only near the top. */
         bool is_close = step.caller.cfa - walk_stack_pointer(walk) <= (uint64_t)2 * INDIRECT_SCAN_BYTES;
-        if (!is_proven && is_close && walk_called_from(walk, step.there) != ANSWER_NO)
+        if (!is_proven && has_rival(walk, walk_stack_pointer(&trial),
+                                    step.caller.cfa - (is_close ? 0 : walk->start->arch->word_size)))
             return false;
         walk_take_step(&trial, &step);
     }
@@ -92,12 +107,13 @@ bool step_by_scan(const struct walk *walk, struct step *step) {
     const struct frame_rule *rule = walk->here.site->rule;
     struct rule_input input = walk_input(walk);
     uint64_t top = walk_stack_pointer(walk);
+    bool is_first = true;
     for (uint64_t offset = 0; offset < SCAN_BYTES; offset += walk->start->arch->word_size) {
         enum answer answer = caller_in_slot(walk, top + offset, step);
-        if (answer == ANSWER_NO || (answer == ANSWER_UNKNOWN && offset > INDIRECT_SCAN_BYTES))
+        if (answer == ANSWER_NO || (answer == ANSWER_UNKNOWN && (!is_first || offset > INDIRECT_SCAN_BYTES)))
             continue;
-        /* OpenSSL's SHA-2 keeps its CFA below the stack pointer, out of the copy. The rest of its CFI holds.
-         */
+        is_first = false;
+        /* OpenSSL's SHA-2 keeps its CFA below the stack pointer, but the rest of its CFI holds. */
         if (rule)
             rule_restore_saved(rule, &input, &step->caller);
         step->repair = REPAIR_SCAN;
