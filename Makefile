@@ -45,6 +45,7 @@ format:
 bench:
 	@scripts/install-packages build bench
 	@$(MAKE) all
+	@cmake --build build --target step
 	@$(PYTHON) bench/run.py build/whyslow
 
 install: all

@@ -17,5 +17,5 @@ foreach(source ${unit_tests})
 endforeach()
 
 # The tests compile these themselves, in many ways. Here they only meet the warnings and the linter.
-file(GLOB programs CONFIGURE_DEPENDS programs/*.c ../examples/*.c)
+file(GLOB programs CONFIGURE_DEPENDS programs/*.c ../examples/*.c ../bench/*.c)
 add_library(programs OBJECT ${programs})

@@ -33,7 +33,7 @@ static uint32_t named_caller(const struct profile *profile, uint32_t node) {
         if (function->kind != FUNCTION_KIND_NAMED || is_startup_function(profile, id))
             continue;
         if (!module || function->module == module)
-            return module ? id : physical_function(profile, node);
+            return id;
         nearest = nearest ? nearest : id;
     }
     return nearest;

@@ -44,6 +44,7 @@ struct later_reader {
     uint64_t cut_function, read_round;
     uint8_t end, repairs;
     struct stack_memo memo;
+    struct calls_memo written;
 
     struct run run;
     unsigned past_reads, past_blip_reads;
@@ -103,10 +104,10 @@ static bool is_trusted(const struct later_reader *reader) {
            run->reads >= (blips_are_rare ? TRUSTED_READS : CONCLUSIVE_READS);
 }
 
-/* A sample from before the run's first read belongs to it only if it came shortly before. */
+/* A sample belongs to a run if it came between two of its reads, or shortly before the first. */
 static bool belongs_to_run(const struct run *run, uint64_t sample_ns) {
     uint64_t lag = elapsed_ns(sample_ns, run->first_read_ns);
-    return lag <= (run->last_read_ns - run->first_read_ns) / 16 &&
+    return sample_ns <= run->last_read_ns && lag <= (run->last_read_ns - run->first_read_ns) / 16 &&
            (lag <= PROMPT || lag <= (run->first_read_ns - run->disagreeing_read_ns) / 3);
 }
 
@@ -117,8 +118,8 @@ static void write_held(struct later_reads *reads, struct later_reader *reader, s
         held->sample.end = reader->end;
         held->sample.repairs |= reader->repairs | REPAIR_LATER_READ;
     }
-    for (size_t i = 0; i < held->frame_count; i++)
-        held->sample.stack = intern_call(reads->stacks, held->sample.stack, held->frames[i]);
+    held->sample.stack =
+        intern_calls(reads->stacks, held->sample.stack, held->frames, held->frame_count, &reader->written);
     capture_write_sample(reads->stacks->modules->writer, &held->sample);
     free(held->frames);
 }
@@ -226,10 +227,9 @@ static void read_thread(struct later_reads *reads, struct later_reader *reader) 
     reads->credit_ns -= (int64_t)(now_ns() - read_ns);
 }
 
-/* The stack above `cut`, if a read of this round has passed through that very frame; else 0. */
-static uint32_t callers_already_read(const struct later_reads *reads, const struct later_reader *reader,
-                                     const struct unwound_frame *cut) {
-    for (size_t depth = reader->callers.count; reader->read_round == reads->round && depth-- > 1;) {
+/* The stack above `cut`, if the latest read has passed through that very frame; else 0. */
+static uint32_t callers_already_read(const struct later_reader *reader, const struct unwound_frame *cut) {
+    for (size_t depth = reader->callers.count; depth-- > 1;) {
         const struct caller *caller = &reader->callers.items[depth];
         if (caller->stack_pointer >= cut->stack_pointer)
             return caller->stack_pointer == cut->stack_pointer && caller->address == cut->address
@@ -248,16 +248,22 @@ void later_reader_take(struct later_reads *reads, struct later_reader *reader, s
                        const struct unwound_stack *cut) {
     uint64_t now = now_ns();
     const struct unwound_frame *cut_frame = frame_at_depth(cut, 0);
-    struct held_sample held = {sample, callers_already_read(reads, reader, cut_frame),
+    /* When reading has used up its share of the time, an older read serves, if the next one bears it out. */
+    bool may_read = reads->credit_ns > 0 && now >= reader->resting_until_ns;
+    bool is_read_enough = reader->read_round == reads->round || !may_read;
+    struct held_sample held = {sample, is_read_enough ? callers_already_read(reader, cut_frame) : 0,
                                NEW_ARRAY(uint32_t, cut->frames.count), cut->frames.count};
-    for (size_t depth = 0; depth < held.frame_count; depth++)
-        held.frames[depth] = intern_frame(reads->stacks, frame_at_depth(cut, depth));
+    for (size_t depth = 0; depth < held.frame_count; depth++) {
+        const struct unwound_frame *frame = frame_at_depth(cut, depth);
+        bool repeats = depth && frame->address == frame[1].address && frame->is_return == frame[1].is_return;
+        held.frames[depth] = repeats ? held.frames[depth - 1] : intern_frame(reads->stacks, frame);
+    }
     reader->resume.registers = cut->last_registers;
     reader->resume.is_return = cut_frame->is_return;
 
-    if (!held.callers && reads->credit_ns > 0 && now >= reader->resting_until_ns) {
+    if (!held.callers && may_read) {
         read_thread(reads, reader);
-        held.callers = callers_already_read(reads, reader, cut_frame);
+        held.callers = callers_already_read(reader, cut_frame);
         reader->run.samples += !held.callers;
     }
     if (!held.callers) {
@@ -326,5 +332,6 @@ void later_reader_destroy(struct later_reads *reads, struct later_reader *reader
     ARRAY_FREE(reader->callers);
     ARRAY_FREE(reader->held);
     ARRAY_FREE(reader->memo);
+    ARRAY_FREE(reader->written);
     free(reader);
 }

@@ -1,5 +1,6 @@
 #include "record/procfs.h"
 
+#include "base/clock.h"
 #include "base/file.h"
 
 #include <sys/sysmacros.h>
@@ -91,6 +92,15 @@ uint64_t procfs_own_peak_bytes(void) {
     AUTO_FREE char *status = read_system_text("/proc/self/status");
     const char *at = status ? strstr(status, "VmHWM:") : NULL;
     return at ? strtoull(at + strlen("VmHWM:"), NULL, 10) << 10 : 0;
+}
+
+uint64_t procfs_clock_offset_ns(void) {
+    AUTO_FREE char *offsets = read_system_text("/proc/self/timens_offsets");
+    char *at = offsets ? strstr(offsets, "monotonic") : NULL;
+    if (!at)
+        return 0;
+    uint64_t seconds = (uint64_t)strtoll(at + strlen("monotonic"), &at, 10);
+    return seconds * SECOND + take_number(&at, 10);
 }
 
 size_t process_read(pid_t pid, uint64_t address, void *bytes, size_t size) {

@@ -27,6 +27,8 @@ char *procfs_name_if_living(pid_t pid);
 /* The scheduler's count of a thread's time on a CPU; 0 if unknown. */
 uint64_t procfs_thread_cpu_ns(pid_t pid, pid_t tid);
 uint64_t procfs_own_peak_bytes(void);
+/* In a time namespace: what to add to the kernel's monotonic clock to get ours. It may wrap. */
+uint64_t procfs_clock_offset_ns(void);
 
 /* Returns how many bytes could be read. The process is not stopped. */
 size_t process_read(pid_t pid, uint64_t address, void *bytes, size_t size);

@@ -29,7 +29,7 @@ uint32_t intern_frame(struct stack_table *table, const struct unwound_frame *fra
     return id;
 }
 
-uint32_t intern_call(struct stack_table *table, uint32_t parent, uint32_t frame) {
+static uint32_t intern_call(struct stack_table *table, uint32_t parent, uint32_t frame) {
     uint32_t id = map_id(&table->stacks, key_pair(parent, frame));
     if (id)
         return id;
@@ -38,6 +38,19 @@ uint32_t intern_call(struct stack_table *table, uint32_t parent, uint32_t frame)
     id = capture_write_stack(table->modules->writer, (struct stack_node){parent, frame});
     map_put_id(&table->stacks, key_pair(parent, frame), id);
     return id;
+}
+
+uint32_t intern_calls(struct stack_table *table, uint32_t parent, const uint32_t *frames, size_t count,
+                      struct calls_memo *memo) {
+    ARRAY_EXTEND(*memo, count);
+    for (size_t depth = 0; depth < count; depth++) {
+        struct remembered_call *call = &memo->items[depth];
+        if (call->parent != parent || call->frame != frames[depth])
+            *call =
+                (struct remembered_call){parent, frames[depth], intern_call(table, parent, frames[depth])};
+        parent = call->stack;
+    }
+    return parent;
 }
 
 uint32_t intern_stack(struct stack_table *table, const struct unwound_stack *stack, struct stack_memo *memo) {

@@ -21,9 +21,21 @@ struct stack_memo {
     size_t count, capacity;
 };
 
+struct remembered_call {
+    uint32_t parent, frame, stack;
+};
+
+/* The same, for frames that are already interned. */
+struct calls_memo {
+    struct remembered_call *items;
+    size_t count, capacity;
+};
+
 void stack_table_deinit(struct stack_table *table);
 
 uint32_t intern_frame(struct stack_table *table, const struct unwound_frame *frame);
-uint32_t intern_call(struct stack_table *table, uint32_t parent, uint32_t frame);
+/* `frames` go from the outermost inwards. */
+uint32_t intern_calls(struct stack_table *table, uint32_t parent, const uint32_t *frames, size_t count,
+                      struct calls_memo *memo);
 /* Afterwards the memo holds this stack, and so the id of each of its beginnings. */
 uint32_t intern_stack(struct stack_table *table, const struct unwound_stack *stack, struct stack_memo *memo);

@@ -10,6 +10,7 @@ enum { MAX_NESTING = 1000, FIRST_LIVE_ADDRESS = 2 }; /* linkers move discarded c
 struct scope {
     uint32_t function; /* 0 if the DWARF gives no name */
     uint32_t inlined_at, depth;
+    uint32_t as_declared; /* the function under its name in the DWARF */
 };
 
 struct search {
@@ -92,13 +93,13 @@ static struct scope inlined_scope(struct search *search, Dwarf_Die *die, struct 
     dwarf_formudata(dwarf_attr(die, DW_AT_call_line, &attribute), &line);
     dwarf_decl_line(die, &declared_line);
     /* GCC splits a function, and shows the part that it inlines back as a call from its own first line. */
-    bool is_own_part = function == outer.function && line == (Dwarf_Word)declared_line;
+    bool is_own_part = function == outer.as_declared && line == (Dwarf_Word)declared_line;
     if (!function || is_own_part || outer.depth >= MAX_INLINE_DEPTH)
         return outer;
     AUTO_FREE char *file = dwarf_file_path(dwarf_attr(die, DW_AT_call_file, &attribute));
     struct place call = {outer.function, strings_intern(&search->names->strings, file), (uint32_t)line,
                          outer.inlined_at};
-    return (struct scope){function, names_add_place(search->names, call), outer.depth + 1};
+    return (struct scope){function, names_add_place(search->names, call), outer.depth + 1, function};
 }
 
 static void walk_children(struct search *search, Dwarf_Die *parent, struct scope outer,
@@ -109,8 +110,10 @@ static void walk_children(struct search *search, Dwarf_Die *parent, struct scope
         int tag = dwarf_tag(&die);
         bool is_code = tag == DW_TAG_subprogram || (tag == DW_TAG_inlined_subroutine && outer.function);
         if (is_code && each_address_in(search, &die, NULL, NULL)) {
-            struct scope scope = tag == DW_TAG_subprogram ? (struct scope){outermost_function(search, &die)}
-                                                          : inlined_scope(search, &die, outer);
+            struct scope scope = tag == DW_TAG_subprogram
+                                     ? (struct scope){outermost_function(search, &die),
+                                                      .as_declared = function_of(search, &die)}
+                                     : inlined_scope(search, &die, outer);
             each_address_in(search, &die, set_scope, &scope);
             walk_children(search, &die, scope, nesting + 1);
         } else if (tag == DW_TAG_namespace || tag == DW_TAG_module || tag == DW_TAG_lexical_block ||

@@ -1,8 +1,18 @@
 #include "unwind/rule.h"
 
-/* Anything further from the stack pointer than this is not the same stack, and so is a rule gone wrong. */
-#define LARGEST_FRAME ((uint64_t)1 << 30)
 #define RED_ZONE 128
+
+static uint16_t plain_size(const struct frame_rule *rule) {
+    int64_t size = 0;
+    for (int i = -1; i < rule->saved_count; i++) {
+        const struct value_rule *saved = i < 0 ? &rule->return_address : &rule->saved[i];
+        if (saved->kind != RULE_AT_CFA || saved->offset > -(int64_t)sizeof(uint64_t) ||
+            saved->offset < -UINT16_MAX)
+            return 0;
+        size = GREATER(size, -saved->offset);
+    }
+    return rule->cfa.kind == RULE_REGISTER && !rule->is_signal_frame && !rule->undefined ? (uint16_t)size : 0;
+}
 
 const struct frame_rule *rule_pack(const struct rule_row *row, struct arena *storage) {
     struct value_rule saved[MAX_REGISTERS];
@@ -26,6 +36,7 @@ const struct frame_rule *rule_pack(const struct rule_row *row, struct arena *sto
     rule->is_signal_frame = row->is_signal_frame;
     rule->saved_count = count;
     memcpy(rule->saved, saved, count * sizeof *saved);
+    rule->plain_size = plain_size(rule);
     return rule;
 }
 

@@ -5,6 +5,9 @@
 #include "base/arena.h"
 #include "unwind/stack_memory.h"
 
+/* Anything further from the stack pointer than this is not the same stack, and so is a rule gone wrong. */
+#define LARGEST_FRAME ((uint64_t)1 << 30)
+
 enum rule_kind {
     RULE_SAME,
     RULE_UNDEFINED,
@@ -39,6 +42,8 @@ struct frame_rule {
     uint64_t undefined;                    /* a bit for each register */
     bool is_signal_frame;                  /* the caller was interrupted, so its address is exact */
     uint8_t saved_count;
+    /* Not 0 if the CFA is a register plus an offset, and all that is saved lies in so many bytes below it. */
+    uint16_t plain_size;
     struct value_rule saved[];
 };
 

@@ -109,6 +109,37 @@ void walk_take_step(struct walk *walk, const struct step *step) {
     walk->here = step->there;
 }
 
+/* What walk_find_step and walk_take_step do for nearly every frame, in a third of the time. */
+static inline bool take_plain_step(struct walk *walk) {
+    const struct code_site *site = walk->here.site;
+    const struct frame_rule *rule = site ? site->rule : NULL;
+    const struct arch *arch = walk->start->arch;
+    const struct stack_memory *stack = walk->start->stack;
+    struct registers *registers = &walk->registers;
+    if (!rule || !rule->plain_size || arch->word_size != sizeof(uint64_t) ||
+        !register_is_known(registers, rule->cfa.base))
+        return false;
+    uint64_t cfa = registers->value[rule->cfa.base] + (uint64_t)rule->cfa.offset, value;
+    if (cfa - walk_stack_pointer(walk) - 1 >= LARGEST_FRAME - 1 ||
+        !stack_holds(stack, cfa - rule->plain_size, rule->plain_size))
+        return false;
+    const uint8_t *at_cfa = stack->bytes.bytes + (cfa - stack->address);
+    memcpy(&value, at_cfa + rule->return_address.offset, sizeof value);
+    bool is_recursion = site->is_return && value == registers->value[arch->program_counter];
+    struct position there = is_recursion ? walk->here : walk_locate(walk, value, true);
+    if (walk->is_strict ? walk_called_from(walk, there) == ANSWER_NO : !can_be_returned_to(there))
+        return false;
+
+    walk->here = there;
+    registers->value[arch->program_counter] = value;
+    registers->value[arch->stack_pointer] = cfa;
+    for (const struct value_rule *saved = rule->saved; saved < rule->saved + rule->saved_count; saved++) {
+        memcpy(&value, at_cfa + saved->offset, sizeof value);
+        register_set(registers, saved->target, value);
+    }
+    return true;
+}
+
 void unwind(const struct unwind_start *start, struct unwound_stack *result) {
     struct walk walk = {.start = start,
                         .registers = start->registers,
@@ -124,6 +155,10 @@ void unwind(const struct unwind_start *start, struct unwound_stack *result) {
         ARRAY_PUSH(result->frames, (struct unwound_frame){
                                        walk.here.region, *program_counter, walk_stack_pointer(&walk),
                                        walk.here.site ? walk.here.site->function_start : 0, step.is_return});
+        if (result->frames.count < MAX_STACK_DEPTH && take_plain_step(&walk)) {
+            step.is_return = true;
+            continue;
+        }
         result->end = walk_find_step(&walk, &step);
         if (!result->end && result->frames.count == MAX_STACK_DEPTH)
             result->end = END_TOO_DEEP;

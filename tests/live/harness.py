@@ -38,6 +38,8 @@ def _installed(build):
 def compile_to(output, source, *flags, compiler=None):
     source = PROGRAMS / source
     compiler = compiler or ("g++" if source.suffix == ".cpp" else "gcc")
+    if "-m32" in flags:  # stands in for Debian's gcc-multilib, which conflicts with the cross compilers
+        flags = (*flags, "-idirafter", "/usr/include/x86_64-linux-gnu")
     subprocess.run([compiler, "-O2", "-g", "-D_GNU_SOURCE", "-pthread", f"-I{PROGRAMS}", source, "-o", output, *flags],
                    check=True, cwd=Path(output).resolve().parent)
     return Path(output).resolve()

@@ -118,7 +118,7 @@ class Names(Case):
             with self.subTest([compiler, *flags]):
                 names = self.record(program("names.cpp", *flags, compiler=compiler)).names()
                 self.assertLessEqual(expected | (set() if flags else {"imaging::Inlined::step"}), names)
-                self.assertTrue(any(re.fullmatch(r"main::.*::operator\(\)", name) for name in names), names)
+                self.assertTrue(any(re.fullmatch(r"main::(\{lambda.*\}|.*::operator\(\))", name) for name in names), names)
 
     def test_plt_stubs(self):
         for flags in [], ["-Wl,-z,now"], ["-fcf-protection", "-Wl,-z,ibtplt"], ["-fuse-ld=lld"], ["-m32"], ["-s"]:

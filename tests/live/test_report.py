@@ -26,7 +26,8 @@ class Report(Case):
     def test_the_bare_form_reports_on_stderr(self):
         done = self.whyslow(program("shapes.c"), "shares")
         self.assertRegex(done.stdout, r"\A(truth .*\n)+\Z")
-        self.assertRegex(done.stderr, r"shares +[\d.]+ s wall, [\d.]+ s CPU, 1 thread +\d+ samples, [\d.]+% whole stacks, overhead")
+        self.assertRegex(done.stderr, r"shares +[\d.]+ s wall, [\d.]+ s CPU, 1 thread +"
+                                      r"\d+ samples, [\d.]+% whole stacks, overhead")
         self.assertRegex(done.stderr, r"\nlarge +0\.2\d+ s +\d+% +0\.2\d+ s +\d+% ±\d")
         self.assertRegex(done.stderr, r"shapes\.c:\d+ .* WORK\(0\.24\)")
         self.assertEqual(done.stderr.strip(), self.whyslow("report").stdout.strip())
@@ -39,7 +40,7 @@ class Report(Case):
     def test_sections(self):
         self.assertRegex(self.text("--callers", "in_helper"), r"\nhelper .* tasks\.c:\d+\n")
         self.assertRegex(self.text("--tree"), r"helper › in_helper")
-        self.assertRegex(self.text("--tree", "--limit", "all"), r"\n +[├└] in_helper")
+        self.assertRegex(self.text("--tree", "--limit", "all"), r"\n[ │]+[├└] in_helper")
         self.assertRegex(self.text("--modules"), r"\ntasks .*\nshapes |\nshapes .*\ntasks ")
         self.assertRegex(self.text("--threads"), r"\nhelper +\d+ +\d+ +0\.2")
         self.assertRegex(self.text("--functions", "--limit", "1"), r"Function.*\n.*\n… \d+ more")

@@ -12,7 +12,7 @@ TEST(symbols_become_readable) {
         {"_ZN12_GLOBAL__N_14workEv.isra.0.cold", "work"},
         {"_Z3maxIiET_S0_S0_", "max<int>"},
         {"_ZN3MatclEii", "Mat::operator()"},
-        {"_ZZ4mainENKUliE_clEi", "main::{lambda#1}::operator()"},
+        {"_ZZ4mainENKUliE_clEi", "main::{lambda#1}"},
         {"_Z4blurv._omp_fn.0", "blur._omp_fn.0"},
         {"_ZN4core3fmt5write17h0123456789abcdefE", "core::fmt::write"},
         {"_RNvNtCs1234_7mycrate3foo3bar", "mycrate::foo::bar"},

@@ -47,6 +47,10 @@ static struct engine *start(const struct engine_request *request, struct error *
             if (role != EVENT_SMALL_SAMPLES && role != EVENT_TINY_SAMPLES)
                 epoll_ctl(perf->engine.ready_fd, EPOLL_CTL_ADD, cpu->fds[role],
                           &(struct epoll_event){EPOLLIN | EPOLLET});
+    uint64_t clock_offset_ns = procfs_clock_offset_ns();
+    ARRAY_EACH (cpu, events->cpus)
+        for (int role = 0; role < RING_COUNT; role++)
+            cpu->rings[role].clock_offset_ns = clock_offset_ns;
     uint64_t ring_lasts_ns = events->sample_ring_size / events->copy_bytes[COPY_LARGE] * events->period_ns;
     perf->policy = copy_policy_start(events->copy_bytes, ring_lasts_ns >= 30 * MILLISECOND);
     perf->decoder = (struct perf_decoder){.events = events, .policy = &perf->policy};
@@ -109,6 +113,8 @@ static size_t drain(struct engine *engine, struct recorder *recorder) {
     if (perf->decoder.has_lost_task_events)
         tasks_reread_all(&recorder->tasks);
     perf->decoder.has_lost_task_events = false;
+    if (!count) /* forget any hang-ups */
+        epoll_wait(engine->ready_fd, (struct epoll_event[64]){{0}}, 64, 0);
     return count;
 }
 

@@ -55,7 +55,7 @@ const struct ring_record *ring_peek(struct ring *ring) {
     /* A sample starts with pid, tid and time. Every other record ends with them. */
     struct cursor time =
         cursor_at(record->body, record->type == PERF_RECORD_SAMPLE ? 8 : record->body.size - 8);
-    record->time_ns = cursor_u64(&time);
+    record->time_ns = cursor_u64(&time) + ring->clock_offset_ns;
     return record;
 }
 

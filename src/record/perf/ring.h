@@ -16,8 +16,9 @@ struct ring {
     const uint8_t *data;
     size_t size;
     uint64_t head, tail;
-    struct buffer wrapped; /* a copy of a record that runs over the end */
-    uint16_t next_size;    /* 0 until `next` has been read */
+    uint64_t clock_offset_ns; /* added to each time */
+    struct buffer wrapped;    /* a copy of a record that runs over the end */
+    uint16_t next_size;       /* 0 until `next` has been read */
     struct ring_record next;
 };
 

@@ -1,3 +1,4 @@
+#include "base/file.h"
 #include "base/shell.h"
 #include "base/text.h"
 #include "report/text/figures.h"
@@ -45,7 +46,8 @@ void print_header(const struct profile *profile, const char *selection, struct s
     AUTO_BUFFER facts = {0};
     ARRAY_EACH (word, profile->run.command) {
         buffer_append(&command, command.count ? " " : "");
-        shell_put_word(&command, *word);
+        shell_put_word(&command,
+                       **word == '/' && strlen(*word) > SHORTEST_COMMAND ? path_name(*word) : *word);
     }
     describe_times(profile, &facts);
     size_t times_length = facts.count;

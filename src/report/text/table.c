@@ -80,7 +80,8 @@ static struct layout lay_out(const struct table *table, size_t width) {
 
 static void print_cell(const struct column *column, const struct cell *cell, size_t width,
                        struct screen *screen) {
-    AUTO_FREE char *lead = fitted(cell->lead, FIT_CUT_START, width - width / 3);
+    AUTO_FREE char *lead =
+        fitted(cell->lead, FIT_CUT_START, width - LESSER(text_width(cell->text), width / 3));
     size_t room = width - text_width(lead);
     AUTO_FREE char *text = fitted(cell->text, column->fit, room);
     size_t spare = room - LESSER(text_width(text), room);

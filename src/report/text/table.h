@@ -14,7 +14,7 @@ struct column {
 };
 
 struct cell {
-    char *lead; /* never cut */
+    char *lead; /* gives way only when the text has little room left */
     char *text;
     enum style style;
 };

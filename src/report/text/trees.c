@@ -15,8 +15,12 @@ enum { FIGURES_WIDTH = 36, LONGEST_IN_CHAIN = 48, DEEPEST_INDENT = 64 };
 static char *call_name(const struct profile *profile, const struct call *call, size_t width) {
     static const char mark[] = " (recursive)";
     size_t mark_width = call->is_recursive && width > 3 * strlen(mark) ? strlen(mark) : 0;
-    AUTO_FREE char *name =
-        fitted(profile->functions.items[call->function].name, FIT_NAME, width - mark_width);
+    const struct profile_function *function = &profile->functions.items[call->function];
+    bool is_ambiguous = profile->run.process_count > 1 && !strcmp(function->name, "main");
+    AUTO_FREE char *whole = is_ambiguous
+                                ? format_text("main (%s)", profile->modules.items[function->module].name)
+                                : copy_text(function->name);
+    AUTO_FREE char *name = fitted(whole, FIT_NAME, width - mark_width);
     return format_text("%s%s", name, mark_width ? mark : "");
 }
 
