@@ -73,7 +73,7 @@ static inline uint64_t cursor_unsigned(struct cursor *cursor, size_t size) {
 
 /* `size` is 1 to 8. */
 static inline int64_t cursor_signed(struct cursor *cursor, size_t size) {
-    unsigned spare_bits = 64 - 8 * (unsigned)size;
+    unsigned spare_bits = (64 - 8 * (unsigned)size) & 63;
     return (int64_t)(cursor_unsigned(cursor, size) << spare_bits) >> spare_bits;
 }
 

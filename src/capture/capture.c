@@ -149,9 +149,10 @@ static bool load_record(struct loader *loader, uint64_t kind, struct span body) 
         return true;
     case RECORD_REGION:
     case RECORD_RAW_SAMPLE:
-        return loader->parts != CAPTURE_WITH_RAW_SAMPLES || load_single(capture, kind, body);
+        return loader->parts != CAPTURE_WITH_RAW_SAMPLES ||
+               load_single(capture, (enum record_kind)kind, body);
     default:
-        return !kind || kind > RECORD_RAW_SAMPLE || load_single(capture, kind, body);
+        return !kind || kind > RECORD_RAW_SAMPLE || load_single(capture, (enum record_kind)kind, body);
     }
 }
 

@@ -97,7 +97,9 @@ static void execute(struct search *search, struct path_state *state, const struc
 static bool leave_function(struct search *search, struct path_state *state, int32_t dropped_bytes,
                            struct return_path *path) {
     struct derived_value *top = &state->registers[search->code->arch->stack_pointer];
-    pop(search, state, &path->return_address);
+    struct derived_value return_address;
+    pop(search, state, &return_address);
+    path->return_address = return_address;
     *top = plus(*top, dropped_bytes);
     memcpy(path->registers, state->registers, sizeof path->registers);
     return derived_is_known(top) && derived_is_known(&path->return_address);

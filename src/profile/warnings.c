@@ -113,8 +113,8 @@ static void warn_of_cut_stacks(struct profile *profile) {
     };
     const double *cut_s = profile->run.cut_s;
     double all_s = 0;
-    int chief = 0;
-    for (int end = 0; end < END_COUNT; end++) {
+    enum stack_end chief = 0;
+    for (enum stack_end end = 0; end < END_COUNT; end++) {
         all_s += cut_s[end];
         chief = cut_s[end] > cut_s[chief] ? end : chief;
     }

@@ -68,7 +68,7 @@ size_t recorder_on_sample(struct recorder *recorder, const struct raw_sample *ra
     struct sample sample = {.time_ns = elapsed_ns(recorder->tasks.start_ns, raw->time_ns),
                             .weight = raw->weight_ns,
                             .lane = (uint32_t)thread->lane.id,
-                            .state = raw->state};
+                            .state = (uint8_t)raw->state};
     recorder->sample_count++;
     if (!raw->arch || !has_entered_program(recorder, process, raw)) {
         sample.end = raw->arch ? END_IN_EXEC : END_UNKNOWN_CODE;

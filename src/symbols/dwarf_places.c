@@ -102,8 +102,8 @@ static struct scope inlined_scope(struct search *search, Dwarf_Die *die, struct 
     return (struct scope){function, names_add_place(search->names, call), outer.depth + 1, function};
 }
 
-static void walk_children(struct search *search, Dwarf_Die *parent, struct scope outer,
-                          int nesting) { // NOLINT(misc-no-recursion)
+// NOLINTNEXTLINE(misc-no-recursion): MAX_NESTING bounds it
+static void walk_children(struct search *search, Dwarf_Die *parent, struct scope outer, int nesting) {
     Dwarf_Die die;
     int status = nesting < MAX_NESTING ? dwarf_child(parent, &die) : 1;
     for (; !status; status = dwarf_siblingof(&die, &die)) {

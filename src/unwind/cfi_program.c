@@ -32,7 +32,7 @@ static int64_t scaled_offset(struct run *run, bool is_signed) {
 static struct value_rule expression_rule(struct run *run, enum rule_kind kind) {
     struct span bytes = cursor_counted(&run->cursor);
     return (struct value_rule){
-        .kind = kind, .expression = bytes.bytes, .expression_size = (uint32_t)bytes.size};
+        .kind = (uint8_t)kind, .expression = bytes.bytes, .expression_size = (uint32_t)bytes.size};
 }
 
 static uint8_t register_operand(struct run *run) {

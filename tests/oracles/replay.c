@@ -48,7 +48,7 @@ static void load_modules(struct replay *replay) {
 
 static void use_layout(struct replay *replay, uint64_t layout) {
     replay->layout = layout;
-    replay->regions.count = 0;
+    ARRAY_FREE(replay->regions);
     ARRAY_EACH (region, replay->capture.regions) {
         if (region->layout != layout)
             continue;

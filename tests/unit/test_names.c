@@ -63,7 +63,7 @@ TEST(fitted_text_always_fits) {
         for (uint64_t left = random_below(&seed, 30); left; left--)
             buffer_append(&text, pieces[random_below(&seed, COUNT_OF(pieces))]);
         size_t width = random_below(&seed, 30);
-        AUTO_FREE char *shown = fitted(buffer_text(&text), FIT_CUT_END + turn % 3, width);
+        AUTO_FREE char *shown = fitted(buffer_text(&text), (enum fit)(FIT_CUT_END + turn % 3), width);
         assert_true(text_width(shown) <= width);
         assert_null(strchr(shown, '\033'));
     }

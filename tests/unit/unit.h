@@ -8,6 +8,14 @@
 
 #include <cmocka.h>
 
+/* cmocka does not tell the analyzer that a failed assertion ends the test. */
+#ifdef __clang_analyzer__
+#undef assert_true
+#undef assert_int_equal
+#define assert_true(holds) ((holds) ? (void)0 : abort())
+#define assert_int_equal(one, other) assert_true((uint64_t)(one) == (uint64_t)(other))
+#endif
+
 #define TEST(name) static void name(void **state __attribute__((unused)))
 #define RUN_TESTS(...)                                                                                       \
     int main(void) {                                                                                         \

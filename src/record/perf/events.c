@@ -123,17 +123,17 @@ static void list_cpus(struct perf_events *events) {
 }
 
 static void close_cpu(struct cpu_events *cpu) {
-    for (int role = 0; role < RING_COUNT; role++)
+    for (enum ring_role role = 0; role < RING_COUNT; role++)
         ring_unmap(&cpu->rings[role]);
-    for (int role = 0; role < EVENT_COUNT; role++)
+    for (enum event_role role = 0; role < EVENT_COUNT; role++)
         close_fd(&cpu->fds[role]);
 }
 
 enum opening { OPENED, NO_SUCH_CPU, NO_MEMORY, REFUSED };
 
 static enum opening open_cpu(const struct perf_events *events, pid_t pid, struct cpu_events *cpu) {
-    for (int role = 0; role < EVENT_COUNT; role++) {
-        if (role < COPY_SIZE_COUNT && !events->copy_bytes[role])
+    for (enum event_role role = 0; role < EVENT_COUNT; role++) {
+        if (role <= EVENT_TINY_SAMPLES && !events->copy_bytes[role])
             continue;
         struct perf_event_attr attributes = perf_event_attributes(events, role);
         cpu->fds[role] = perf_event_open(&attributes, pid, cpu->cpu);
@@ -141,7 +141,7 @@ static enum opening open_cpu(const struct perf_events *events, pid_t pid, struct
             return errno == ENODEV || (errno == EINVAL && !role && cpu->cpu) ? NO_SUCH_CPU : REFUSED;
     }
     static const enum event_role owners[RING_COUNT] = {EVENT_TASKS, EVENT_TOTALS, EVENT_LARGE_SAMPLES};
-    for (int role = 0; role < RING_COUNT; role++)
+    for (enum ring_role role = 0; role < RING_COUNT; role++)
         if (!ring_map(cpu->fds[owners[role]], ring_size(events, role), &cpu->rings[role]))
             return errno == ENODEV ? NO_SUCH_CPU : NO_MEMORY;
     for (int size = COPY_SMALL; size < COPY_SIZE_COUNT; size++)
@@ -229,7 +229,7 @@ void perf_events_use_copy(struct perf_events *events, enum copy_size size) {
 
 void perf_events_disable(struct perf_events *events) {
     ARRAY_EACH (cpu, events->cpus)
-        for (int role = 0; role < EVENT_COUNT; role++)
+        for (enum event_role role = 0; role < EVENT_COUNT; role++)
             ioctl(cpu->fds[role], PERF_EVENT_IOC_DISABLE, 0);
 }
 

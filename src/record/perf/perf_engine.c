@@ -49,7 +49,7 @@ static struct engine *start(const struct engine_request *request, struct error *
                           &(struct epoll_event){EPOLLIN | EPOLLET});
     uint64_t clock_offset_ns = procfs_clock_offset_ns();
     ARRAY_EACH (cpu, events->cpus)
-        for (int role = 0; role < RING_COUNT; role++)
+        for (enum ring_role role = 0; role < RING_COUNT; role++)
             cpu->rings[role].clock_offset_ns = clock_offset_ns;
     uint64_t ring_lasts_ns = events->sample_ring_size / events->copy_bytes[COPY_LARGE] * events->period_ns;
     perf->policy = copy_policy_start(events->copy_bytes, ring_lasts_ns >= 30 * MILLISECOND);
@@ -63,7 +63,7 @@ static bool find_unread_rings(struct perf_engine *perf) {
     bool is_under_pressure = false;
     perf->unread.count = 0;
     ARRAY_EACH (cpu, perf->events.cpus) {
-        for (int role = 0; role < RING_COUNT; role++) {
+        for (enum ring_role role = 0; role < RING_COUNT; role++) {
             size_t unread = ring_refresh(&cpu->rings[role]);
             if (unread)
                 ARRAY_PUSH(perf->unread, (struct unread_ring){&cpu->rings[role], role});

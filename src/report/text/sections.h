@@ -19,5 +19,5 @@ void print_call_tree(const struct profile *profile, struct section_limits limits
 void print_brief_call_tree(const struct profile *profile, struct section_limits limits,
                            struct screen *screen);
 /* Its callers, and then what it calls. */
-void print_callers(const struct profile *profile, uint32_t function, struct section_limits limits,
+void print_callers(const struct profile *profile, uint32_t id, struct section_limits limits,
                    struct screen *screen);
