@@ -1,6 +1,6 @@
 #include "machine/code.h"
 
-enum { LONGEST_CALL = 7, MAX_FOLLOWED = 20000, LONGEST_INNER_JUMP = 16 << 10 };
+enum { LONGEST_CALL = 7, MAX_FOLLOWED = 5000, LONGEST_INNER_JUMP = 16 << 10 };
 
 static struct instruction decode_at(struct code *code, uint64_t address) {
     return x86_decode(code->arch, code->bytes_at(code->source, address), address);

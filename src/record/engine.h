@@ -13,7 +13,7 @@ struct engine {
     const struct engine_kind *kind;
     int ready_fd; /* readable when draining is urgent */
     bool samples_kernel;
-    bool needs_close_watch; /* its settings suit the program only as it is now */
+    uint64_t longest_rest_ns; /* between drains, while the program is busy */
 };
 
 struct engine_kind {

@@ -93,7 +93,8 @@ struct later_reader *later_reader_create(pid_t tid, const struct arch *arch,
                                          const struct code_regions *regions) {
     struct later_reader *reader = NEW(struct later_reader);
     reader->tid = tid;
-    reader->resume = (struct unwind_start){.arch = arch, .regions = regions, .is_strict = true};
+    reader->resume = (struct unwind_start){
+        .arch = arch, .regions = regions, .is_strict = true, .banned_repairs = REPAIR_SCAN};
     return reader;
 }
 
@@ -212,8 +213,7 @@ static void read_thread(struct later_reads *reads, struct later_reader *reader) 
     start.stack = &live.memory;
     unwind(&start, &reads->unwound);
     enum stack_end end = reads->unwound.end;
-    bool has_callers = reads->unwound.frames.count > 1 && !(reads->unwound.repairs & REPAIR_SCAN) &&
-                       (end == END_THREAD_ENTRY || end == END_COROUTINE);
+    bool has_callers = reads->unwound.frames.count > 1 && (end == END_THREAD_ENTRY || end == END_COROUTINE);
     if (!has_callers || !read_agrees(reader, &reads->unwound))
         end_run(reads, reader);
     struct run *run = &reader->run;

@@ -94,8 +94,8 @@ int session_start(const struct session_options *options, struct session *session
 
 /* Cut stacks can be completed only if they are seen soon, and most programs show at once if they have any. */
 static uint64_t drain_interval(const struct engine *engine, uint64_t age_ns, bool is_idle) {
-    uint64_t longest = (engine->needs_close_watch ? 2 : 8) * MILLISECOND;
-    return is_idle ? 32 * MILLISECOND : LESSER(GREATER(age_ns / 16, MILLISECOND), longest);
+
+    return is_idle ? 32 * MILLISECOND : LESSER(GREATER(age_ns / 16, MILLISECOND), engine->longest_rest_ns);
 }
 
 /* Returns whether the engine woke us. */

@@ -38,7 +38,7 @@ struct unwind_start {
     bool is_return; /* the program counter is a return address, as when an earlier walk goes on */
     /* The stack was not copied at one moment, so every call is checked against the frame below. */
     bool is_strict;
-    unsigned banned_repairs; /* lets tests reach the later methods */
+    unsigned banned_repairs;
 };
 
 struct unwound_stack {

@@ -48,13 +48,12 @@ static void load_modules(struct replay *replay) {
 
 static void use_layout(struct replay *replay, uint64_t layout) {
     replay->layout = layout;
-    ARRAY_FREE(replay->regions);
+    replay->regions.count = 0;
     ARRAY_EACH (region, replay->capture.regions) {
-        if (region->layout != layout)
+        const struct capture_module *source = capture_module(&replay->capture, region->module);
+        if (region->layout != layout || !source)
             continue;
-        struct replayed_module *module =
-            &replay
-                 ->modules[capture_module(&replay->capture, region->module) - replay->capture.modules.items];
+        struct replayed_module *module = &replay->modules[source - replay->capture.modules.items];
         ARRAY_PUSH(replay->regions,
                    (struct code_region){region->start, region->end, region->bias,
                                         module->whole.image ? &module->whole : NULL, module});

@@ -34,7 +34,7 @@ enum copy_size copy_policy_decide(struct copy_policy *policy, uint64_t time_ns, 
         policy->ring_is_roomy = false;
         policy->size = GREATER(policy->size, COPY_SMALL);
     } else if (policy->is_too_small && (!is_relieved || policy->size == COPY_TINY)) {
-        current->streak_needed = LESSER(4 * current->streak_needed, LONGEST_STREAK);
+        current->streak_needed = LONGEST_STREAK;
         current->streak = 0;
         policy->is_too_small = false;
         policy->size = is_relieved ? COPY_SMALL : COPY_LARGE;

@@ -10,7 +10,7 @@
 struct copy_record {
     size_t bytes;           /* 0 if this size is not on offer */
     unsigned streak;        /* samples in a row that fit */
-    unsigned streak_needed; /* grows each time that the size turns out too small */
+    unsigned streak_needed; /* far longer once the size has turned out too small */
 };
 
 struct copy_policy {

@@ -4,6 +4,8 @@
 
 #include <sys/sysmacros.h>
 
+enum { CACHE_LINE = 64, PREFETCHED = 2048 };
+
 static pid_t read_pid(struct cursor *cursor) {
     return (pid_t)cursor_u32(cursor);
 }
@@ -36,6 +38,9 @@ static void on_sample(struct perf_decoder *decoder, const struct ring_record *re
         sample.stack = span_part(reserved, 0, cursor_u64(&cursor));
     if (cursor.failed || sample.tid <= 0)
         return;
+    /* Another CPU wrote these bytes, and unwinding would wait for them one cache line at a time. */
+    for (size_t offset = 0; offset < LESSER(sample.stack.size, PREFETCHED); offset += CACHE_LINE)
+        __builtin_prefetch(sample.stack.bytes + offset);
     size_t needed = recorder_on_sample(recorder, &sample);
     /* If the copy stopped short, at a page that was never touched, a larger one would stop there too. */
     copy_policy_on_sample(decoder->policy, needed == SIZE_MAX && sample.stack.size < reserved.size

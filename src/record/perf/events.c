@@ -12,7 +12,7 @@ enum {
     LARGEST_COPY = 65528, /* the kernel's limit */
     USUAL_SMALL_COPY = 16 << 10,
     TINY_COPY = 2048,
-    ALL_SAMPLE_RINGS = 32 << 20,
+    ALL_SAMPLE_RINGS = 64 << 20,
     SMALLEST_SAMPLE_RING = 32 << 10,
     USUAL_SAMPLE_RING = 512 << 10,
     MAX_CPUS = 8192,

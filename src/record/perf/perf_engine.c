@@ -97,7 +97,9 @@ static void choose_copy(struct perf_engine *perf, uint64_t now, bool is_under_pr
     /* A thread being born during a switch can miss it, so each switch is made again a little later. */
     if (has_changed || (perf->repeat_switch_ns && now >= perf->repeat_switch_ns)) {
         perf_events_use_copy(&perf->events, perf->policy.size);
-        perf->engine.needs_close_watch = perf->policy.size == COPY_TINY;
+        /* The smaller the copy, the more stacks are cut before we notice that it has become too small. */
+        static const uint64_t rests_ms[COPY_SIZE_COUNT] = {16, 8, 2};
+        perf->engine.longest_rest_ns = rests_ms[perf->policy.size] * MILLISECOND;
         perf->repeat_switch_ns = has_changed ? now + 5 * MILLISECOND : 0;
     }
 }
