@@ -45,7 +45,7 @@ static void print_report(const char *path) {
 static void print_receipt(const char *path) {
     const struct recorder *recorder = &session.recorder;
     if (recorder->lost_count)
-        complain("%s samples were lost. Lower the rate with -F, or leave a CPU free.",
+        complain("samples were lost: %s. Lower the rate with -F, or leave a CPU free.",
                  grouped(recorder->lost_count).text);
     if (!isatty(STDERR_FILENO))
         return;

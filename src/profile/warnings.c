@@ -50,7 +50,7 @@ static void warn_of_losses(const struct lane_accounts *accounts, struct profile 
     const uint64_t *losses = accounts->losses;
     if (losses[LOSS_SAMPLES])
         warn(profile, "lost-samples",
-             "%s samples were lost%s, because they came faster than they could be read. Their time is under "
+             "Samples came faster than they could be read, and %s of them%s were lost. Their time is under "
              "[not sampled]. Lower the rate with -F, or leave a CPU free.",
              grouped(losses[LOSS_SAMPLES]).text, accounts->filter.thread ? " (in all threads)" : "");
     if (losses[LOSS_EVENTS])

@@ -94,7 +94,6 @@ int session_start(const struct session_options *options, struct session *session
 
 /* Cut stacks can be completed only if they are seen soon, and most programs show at once if they have any. */
 static uint64_t drain_interval(const struct engine *engine, uint64_t age_ns, bool is_idle) {
-
     return is_idle ? 32 * MILLISECOND : LESSER(GREATER(age_ns / 16, MILLISECOND), engine->longest_rest_ns);
 }
 

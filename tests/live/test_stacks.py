@@ -47,6 +47,9 @@ class Stacks(Case):
                 self.assertGreater(profile.share_of("(left|right)_leaf"), 0.6)
                 self.assertLess(profile.share_of("left_root.*right_leaf|right_root.*left_leaf"), 0.04)
 
+    def test_a_frame_with_untouched_pages_does_not_cut_stacks(self):
+        self.assertGreater(self.scene("sparse", 50_000).share_of("left_root.*left_leaf|right_root.*right_leaf"), 0.8)
+
     def test_a_signal_handler_is_under_the_code_that_it_interrupted(self):
         for scene in "signals", "alternate-stack":
             with self.subTest(scene):

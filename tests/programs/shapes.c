@@ -45,9 +45,12 @@ SCENE(deep) {
     TIMED(descend, strtol(arguments[0], NULL, 10));
 }
 
+static size_t turning_frame_size = 100000;
+static int touches_frames = 1;
+
 APART static void with_frame_of(size_t size, void (*leaf)(void)) {
     char *frame = alloca(size);
-    memset(frame, 1, size);
+    memset(frame, 1, touches_frames ? size : 1);
     __asm__ volatile("" ::"r"(frame) : "memory");
     leaf();
     STAY();
@@ -61,15 +64,16 @@ SCENE(big_frame) {
     TIMED(with_frame_of, 300000, under_big_frame);
 }
 
+static uint32_t crunch_steps;
+
 #define SIDE(side)                                                                                           \
     APART static void side##_leaf(void) {                                                                    \
         CRUNCH(crunch_steps);                                                                                \
     }                                                                                                        \
     APART static void side##_root(void) {                                                                    \
-        with_frame_of(100000, side##_leaf);                                                                  \
+        with_frame_of(turning_frame_size, side##_leaf);                                                      \
         STAY();                                                                                              \
     }
-static uint32_t crunch_steps;
 SIDE(left)
 SIDE(right)
 
@@ -80,6 +84,13 @@ SCENE(turns) {
         left_root();
         right_root();
     }
+}
+
+/* The same above a frame that fits the copy, but whose pages are never touched. */
+SCENE(sparse) {
+    turning_frame_size = 40000;
+    touches_frames = 0;
+    turns(arguments);
 }
 
 APART static void handler(int number) {
@@ -163,18 +174,12 @@ SCENE(endless) {
 }
 
 int main(int count, char **words) {
-    static const struct scene scenes[] = {{"shares", shares},
-                                          {"inlined", inlined},
-                                          {"deep", deep},
-                                          {"big-frame", big_frame},
-                                          {"turns", turns},
-                                          {"signals", signals},
-                                          {"alternate-stack", alternate_stack},
-                                          {"coroutine", coroutine},
-                                          {"frames", frames},
-                                          {"vdso", vdso},
-                                          {"kernel", kernel},
-                                          {"endless", endless},
-                                          {0}};
+    static const struct scene scenes[] = {{"shares", shares},       {"inlined", inlined},
+                                          {"deep", deep},           {"big-frame", big_frame},
+                                          {"turns", turns},         {"sparse", sparse},
+                                          {"signals", signals},     {"alternate-stack", alternate_stack},
+                                          {"coroutine", coroutine}, {"frames", frames},
+                                          {"vdso", vdso},           {"kernel", kernel},
+                                          {"endless", endless},     {0}};
     return play_scene(scenes, count, words);
 }

@@ -3,7 +3,7 @@
 #include "base/clock.h"
 
 enum { FIRST_STREAK = 200, FIRST_TINY_STREAK = 500, LONGEST_STREAK = 50000 };
-#define RELIEF (250 * MILLISECOND)
+#define RELIEF (30 * MILLISECOND)
 
 struct copy_policy copy_policy_start(const uint32_t bytes[COPY_SIZE_COUNT], bool ring_is_roomy) {
     return (struct copy_policy){.size = COPY_LARGE,

@@ -23,6 +23,16 @@ static void read_registers(const struct perf_events *events, struct cursor *curs
         register_set(&sample->registers, number, arch_word(arch, by_perf_number[arch->perf_number[number]]));
 }
 
+/* The kernel's copy stops at a page that the thread has never touched, as in x264's large, sparse frames.
+ * Reading such a page maps the shared zero page there, which costs the program nothing, and later copies
+ * pass. */
+static void map_untouched_stack(const struct raw_sample *sample, size_t copy_size) {
+    static uint8_t ignored[UINT16_MAX];
+    uint64_t top = sample->registers.value[sample->arch->stack_pointer];
+    process_read(sample->tid, top + sample->stack.size, ignored,
+                 LESSER(copy_size - sample->stack.size, sizeof ignored));
+}
+
 static void on_sample(struct perf_decoder *decoder, const struct ring_record *record,
                       struct recorder *recorder) {
     struct cursor cursor = cursor_over(record->body);
@@ -42,10 +52,12 @@ static void on_sample(struct perf_decoder *decoder, const struct ring_record *re
     for (size_t offset = 0; offset < LESSER(sample.stack.size, PREFETCHED); offset += CACHE_LINE)
         __builtin_prefetch(sample.stack.bytes + offset);
     size_t needed = recorder_on_sample(recorder, &sample);
-    /* If the copy stopped short, at a page that was never touched, a larger one would stop there too. */
-    copy_policy_on_sample(decoder->policy, needed == SIZE_MAX && sample.stack.size < reserved.size
-                                               ? sample.stack.size
-                                               : needed);
+    if (needed == SIZE_MAX && sample.stack.size < reserved.size) {
+        map_untouched_stack(&sample, reserved.size);
+        needed = sample.stack.size;
+    }
+    decoder->overrun_copies += needed == SIZE_MAX;
+    copy_policy_on_sample(decoder->policy, needed);
 }
 
 static void on_map(const struct ring_record *record, struct tasks *tasks) {

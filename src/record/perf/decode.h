@@ -6,7 +6,7 @@
 struct perf_decoder {
     const struct perf_events *events;
     struct copy_policy *policy;
-    uint64_t lost_samples;
+    uint64_t lost_samples, overrun_copies;
     struct spawners spawners;
     bool has_lost_task_events, has_noted_hidden;
     struct map throttled_since; /* by stream id: the low bits of the time in microseconds, never 0 */

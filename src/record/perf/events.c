@@ -152,8 +152,8 @@ static enum opening open_cpu(const struct perf_events *events, pid_t pid, struct
 
 static void size_sample_rings(struct perf_events *events, size_t size) {
     events->sample_ring_size = size;
-    events->copy_bytes[COPY_LARGE] = (uint32_t)LESSER(LARGEST_COPY, size / 8 - 256);
-    events->copy_bytes[COPY_SMALL] = (uint32_t)LESSER(USUAL_SMALL_COPY, size / 32);
+    events->copy_bytes[COPY_LARGE] = (uint32_t)LESSER(LARGEST_COPY, size / 5 / 8 * 8 - 256);
+    events->copy_bytes[COPY_SMALL] = (uint32_t)LESSER(USUAL_SMALL_COPY, size / 16);
     bool tiny_pays = events->period_ns < 400 * MICROSECOND && events->copy_bytes[COPY_SMALL] > TINY_COPY;
     events->copy_bytes[COPY_TINY] = tiny_pays ? TINY_COPY : 0;
 }

@@ -94,12 +94,12 @@ static size_t deliver_until(struct perf_engine *perf, uint64_t limit_ns, struct 
 static void choose_copy(struct perf_engine *perf, uint64_t now, bool is_under_pressure) {
     enum copy_size before = perf->policy.size;
     bool has_changed = copy_policy_decide(&perf->policy, now, is_under_pressure) != before;
+    /* The smaller the copy, the more stacks are cut before we notice that it has become too small. */
+    static const uint64_t rests_ms[COPY_SIZE_COUNT] = {16, 8, 2};
+    perf->engine.longest_rest_ns = rests_ms[perf->policy.size] * MILLISECOND;
     /* A thread being born during a switch can miss it, so each switch is made again a little later. */
     if (has_changed || (perf->repeat_switch_ns && now >= perf->repeat_switch_ns)) {
         perf_events_use_copy(&perf->events, perf->policy.size);
-        /* The smaller the copy, the more stacks are cut before we notice that it has become too small. */
-        static const uint64_t rests_ms[COPY_SIZE_COUNT] = {16, 8, 2};
-        perf->engine.longest_rest_ns = rests_ms[perf->policy.size] * MILLISECOND;
         perf->repeat_switch_ns = has_changed ? now + 5 * MILLISECOND : 0;
     }
 }
@@ -129,7 +129,9 @@ static void stop(struct engine *engine, struct recorder *recorder) {
     uint64_t lost = perf_events_lost_samples(&perf->events);
     if (lost > perf->decoder.lost_samples)
         recorder_on_loss(recorder, now_ns(), LOSS_SAMPLES, lost - perf->decoder.lost_samples);
-    if ((lost || perf->decoder.lost_samples) && perf->events.is_short_of_memory)
+    bool has_suffered =
+        lost || perf->decoder.lost_samples || perf->decoder.overrun_copies > recorder->sample_count / 50;
+    if (has_suffered && perf->events.is_short_of_memory)
         capture_write_note(
             recorder->writer, "small-buffers",
             "The limit on locked memory left only %zu KB of sample buffer for each CPU. Raise `ulimit -l`.",
