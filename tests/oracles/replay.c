@@ -51,7 +51,7 @@ static void use_layout(struct replay *replay, uint64_t layout) {
     replay->regions.count = 0;
     ARRAY_EACH (region, replay->capture.regions) {
         const struct capture_module *source = capture_module(&replay->capture, region->module);
-        if (region->layout != layout || !source)
+        if (region->layout != layout || !source || !replay->modules)
             continue;
         struct replayed_module *module = &replay->modules[source - replay->capture.modules.items];
         ARRAY_PUSH(replay->regions,
