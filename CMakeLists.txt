@@ -17,6 +17,17 @@ add_compile_options(-Wall -Wextra -Wshadow -Wconversion -Wstrict-prototypes -Wmi
 if(WHYSLOW_STRICT)
   add_compile_options(-Werror)
 endif()
+
+# It runs inside other programs, so it is defined before the sanitizers are, and always optimized: it relies
+# on a tail call. Its calls to its own exec functions must not go to the program's.
+file(GLOB agent_sources CONFIGURE_DEPENDS src/agent/*.c src/channel/*.c)
+add_library(whyslow-agent SHARED ${agent_sources})
+target_include_directories(whyslow-agent PRIVATE src)
+target_compile_options(whyslow-agent PRIVATE -O2 -fvisibility=hidden -fno-delete-null-pointer-checks
+                       -Wno-nonnull-compare -Wno-unknown-warning-option)
+target_link_options(whyslow-agent PRIVATE -Wl,-z,now,-z,nodelete,-Bsymbolic-functions)
+target_link_libraries(whyslow-agent PRIVATE pthread ${CMAKE_DL_LIBS})
+
 if(WHYSLOW_SANITIZE)
   add_compile_options(-fsanitize=address,undefined -fno-sanitize-recover=all -fno-omit-frame-pointer)
   add_link_options(-fsanitize=address,undefined)
@@ -39,10 +50,21 @@ function(layers result)
 endfunction()
 
 # Recording needs only libc and the instruction decoder, so that it can be built for a small board.
-layers(recording_sources base arch capture binary machine unwind record)
+layers(recording_sources base arch capture binary machine unwind channel record)
 add_library(recording STATIC ${recording_sources})
 target_include_directories(recording PUBLIC src)
 need_library(recording Zydis Zydis/Zydis.h)
+
+# The names of the system calls come from the kernel's headers.
+foreach(bits 32 64)
+  execute_process(COMMAND ${CMAKE_C_COMPILER} -E -dM -include asm/unistd_${bits}.h -x c /dev/null
+                  OUTPUT_VARIABLE macros)
+  string(REGEX MATCHALL "__NR_[a-z0-9_]+ [0-9]+" calls "${macros}")
+  list(TRANSFORM calls REPLACE "__NR_(.+) (.+)" "[\\2] = \"\\1\",\n")
+  string(JOIN "" rows ${calls})
+  file(CONFIGURE OUTPUT generated/system_calls_${bits}.inc CONTENT "${rows}")
+endforeach()
+target_include_directories(recording PRIVATE ${CMAKE_BINARY_DIR}/generated)
 
 layers(reporting_sources symbols finish profile report exchange)
 add_library(reporting STATIC ${reporting_sources})
@@ -61,6 +83,7 @@ target_compile_definitions(whyslow PRIVATE WHYSLOW_VERSION="${PROJECT_VERSION}")
 
 include(GNUInstallDirs)
 install(TARGETS whyslow)
+install(TARGETS whyslow-agent DESTINATION lib/whyslow)
 install(FILES README.md LICENSE TYPE DOC)
 install(DIRECTORY docs TYPE DOC)
 

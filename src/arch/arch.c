@@ -14,6 +14,7 @@ static const struct arch arches[] = {
         .frame_pointer = 6,
         .program_counter = 16,
         .preserved_by_calls = 1 << 3 | 1 << 6 | 0xf << 12,
+        .system_call_arguments = {5, 4, 1, 10, 8, 9},
         .perf_number = {0, 3, 2, 1, 4, 5, 6, 7, 16, 17, 18, 19, 20, 21, 22, 23, 8},
     },
     {
@@ -27,6 +28,7 @@ static const struct arch arches[] = {
         .frame_pointer = 5,
         .program_counter = 8,
         .preserved_by_calls = 1 << 3 | 1 << 5 | 1 << 6 | 1 << 7,
+        .system_call_arguments = {3, 1, 2, 6, 7, 5},
         .perf_number = {0, 2, 3, 1, 7, 6, 4, 5, 8},
     },
 };

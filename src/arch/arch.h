@@ -15,7 +15,8 @@ struct arch {
     uint8_t word_size;
     uint8_t register_count;
     uint8_t stack_pointer, frame_pointer, program_counter;
-    uint64_t preserved_by_calls;        /* a bit for each register */
+    uint64_t preserved_by_calls; /* a bit for each register */
+    uint8_t system_call_arguments[6];
     uint8_t perf_number[MAX_REGISTERS]; /* each register's bit in perf_event_attr.sample_regs_user */
 };
 

@@ -84,6 +84,10 @@ union any_record {
     struct blob_record blob;
     struct region_record region;
     struct raw_sample_record raw_sample;
+    struct ledger_record ledger;
+    struct label_record label;
+    struct counter_record counter;
+    struct event_record event;
 };
 
 static void add_module(struct capture *capture, const struct module_record *record) {
@@ -101,9 +105,24 @@ static void add_lane(struct capture *capture, const struct lane_record *record) 
     capture_lane(capture, record->id)->record = *record;
 }
 
+static void add_to_ledger(struct capture *capture, const struct ledger_record *record) {
+    struct capture_lane *lane = capture_lane(capture, record->lane);
+    if (lane &&
+        (!lane->ledger.count || lane->ledger.items[lane->ledger.count - 1].time_ns <= record->time_ns))
+        ARRAY_PUSH(lane->ledger, *record);
+}
+
+static void add_label(struct capture *capture, const struct label_record *record) {
+    if (record->id > UINT16_MAX)
+        return;
+    ARRAY_EXTEND(capture->labels, record->id + 1);
+    capture->labels.items[record->id] = *record;
+}
+
 static bool load_single(struct capture *capture, enum record_kind kind, struct span body) {
     union any_record record;
-    if (!record_decode(kind, keep(capture, body), &record))
+    bool is_numbers = kind == RECORD_LEDGER || kind == RECORD_COUNTER;
+    if (!record_decode(kind, is_numbers ? body : keep(capture, body), &record))
         return false;
     if (kind == RECORD_RUN) {
         capture->run = record.run;
@@ -124,6 +143,14 @@ static bool load_single(struct capture *capture, enum record_kind kind, struct s
     } else if (kind == RECORD_BLOB && record.blob.kind == BLOB_MODULE_IMAGE &&
                capture_module(capture, record.blob.owner)) {
         capture_module(capture, record.blob.owner)->image = record.blob.bytes;
+    } else if (kind == RECORD_LEDGER) {
+        add_to_ledger(capture, &record.ledger);
+    } else if (kind == RECORD_LABEL) {
+        add_label(capture, &record.label);
+    } else if (kind == RECORD_COUNTER) {
+        ARRAY_PUSH(capture->counters, record.counter);
+    } else if (kind == RECORD_EVENT && record.event.id - 1 < MAX_EVENTS) {
+        capture->events[record.event.id - 1] = record.event;
     } else if (kind == RECORD_REGION) {
         ARRAY_PUSH(capture->regions, record.region);
     } else if (kind == RECORD_RAW_SAMPLE) {
@@ -152,7 +179,7 @@ static bool load_record(struct loader *loader, uint64_t kind, struct span body) 
         return loader->parts != CAPTURE_WITH_RAW_SAMPLES ||
                load_single(capture, (enum record_kind)kind, body);
     default:
-        return !kind || kind > RECORD_RAW_SAMPLE || load_single(capture, (enum record_kind)kind, body);
+        return !kind || kind >= RECORD_KIND_COUNT || load_single(capture, (enum record_kind)kind, body);
     }
 }
 
@@ -206,7 +233,11 @@ void capture_deinit(struct capture *capture) {
     ARRAY_EACH (module, capture->modules)
         module_names_deinit(&module->names);
     ARRAY_FREE(capture->modules);
+    ARRAY_EACH (lane, capture->lanes)
+        ARRAY_FREE(lane->ledger);
     ARRAY_FREE(capture->lanes);
+    ARRAY_FREE(capture->labels);
+    ARRAY_FREE(capture->counters);
     ARRAY_FREE(capture->frames);
     ARRAY_FREE(capture->stacks);
     ARRAY_FREE(capture->sample_batches);
@@ -221,9 +252,9 @@ void capture_deinit(struct capture *capture) {
 
 bool capture_next_sample(struct sample_reader *reader, struct sample *sample) {
     for (;;) {
-        if (reader->cursor.left && reader->batch.weight_kind == WEIGHT_CPU_NS) {
+        if (reader->cursor.left && reader->batch.weight_kind < WEIGHT_KIND_COUNT) {
             *sample = sample_decode(&reader->batch, &reader->cursor);
-            if (!reader->cursor.failed && sample->state <= STATE_KERNEL)
+            if (!reader->cursor.failed && sample->state < STATE_COUNT)
                 return true;
         } else if (reader->next_batch < reader->capture->sample_batches.count) {
             reader->cursor = cursor_over(reader->capture->sample_batches.items[reader->next_batch++]);

@@ -15,7 +15,8 @@ struct capture_module {
 
 struct capture_lane {
     struct lane_record record;
-    struct lane_end_record end; /* its `lane` is 0 until the lane has ended */
+    struct lane_end_record end;         /* its `lane` is 0 until the lane has ended */
+    ARRAY(struct ledger_record) ledger; /* in order of time */
 };
 
 struct capture {
@@ -31,6 +32,9 @@ struct capture {
     ARRAY(struct span) sample_batches;
     ARRAY(struct loss_record) losses;
     ARRAY(struct note_record) notes;
+    ARRAY(struct label_record) labels; /* by id */
+    ARRAY(struct counter_record) counters;
+    struct event_record events[MAX_EVENTS]; /* the first has id 1; an id of 0 means none */
     ARRAY(struct region_record) regions;
     ARRAY(struct raw_sample_record) raw_samples;
 
@@ -58,5 +62,5 @@ struct sample_reader {
     struct cursor cursor;
 };
 
-/* Gives the samples of CPU time, which are only roughly in order of time. */
+/* Gives the samples of every kind, which are only roughly in order of time. */
 bool capture_next_sample(struct sample_reader *reader, struct sample *sample);

@@ -26,7 +26,8 @@ static const struct field fields_of[][12] = {
                        FIELD(module_record, path), FIELD(module_record, build_id),
                        FIELD(module_record, fingerprint), FIELD(module_record, modified_unix_ns)},
     [RECORD_LANE] = {FIELD(lane_record, id), FIELD(lane_record, kind), FIELD(lane_record, pid),
-                     FIELD(lane_record, tid), FIELD(lane_record, start_ns), FIELD(lane_record, name)},
+                     FIELD(lane_record, tid), FIELD(lane_record, start_ns), FIELD(lane_record, name),
+                     FIELD(lane_record, entry_frame)},
     [RECORD_LANE_END] = {FIELD(lane_end_record, lane), FIELD(lane_end_record, time_ns),
                          FIELD(lane_end_record, cpu_ns), FIELD(lane_end_record, tail_ns),
                          FIELD(lane_end_record, cpus_used)},
@@ -35,7 +36,8 @@ static const struct field fields_of[][12] = {
     [RECORD_RUN_END] = {FIELD(run_end_record, time_ns), FIELD(run_end_record, exit_status),
                         FIELD(run_end_record, signal), FIELD(run_end_record, reaped_cpu_ns),
                         FIELD(run_end_record, recorder_cpu_ns), FIELD(run_end_record, recorder_peak_bytes),
-                        FIELD(run_end_record, sample_cost_ns)},
+                        FIELD(run_end_record, sample_cost_ns), FIELD(run_end_record, paused_ns),
+                        FIELD(run_end_record, dumped_core), FIELD(run_end_record, is_exit_unknown)},
     [RECORD_BLOB] = {FIELD(blob_record, kind), FIELD(blob_record, owner), FIELD(blob_record, bytes)},
     [RECORD_REGION] = {FIELD(region_record, layout), FIELD(region_record, start), FIELD(region_record, end),
                        FIELD(region_record, bias), FIELD(region_record, module)},
@@ -43,6 +45,15 @@ static const struct field fields_of[][12] = {
                            FIELD(raw_sample_record, layout), FIELD(raw_sample_record, arch),
                            FIELD(raw_sample_record, known_registers), FIELD(raw_sample_record, registers),
                            FIELD(raw_sample_record, stack)},
+    [RECORD_LEDGER] = {FIELD(ledger_record, lane), FIELD(ledger_record, time_ns),
+                       FIELD(ledger_record, cpu_ns), FIELD(ledger_record, runnable_ns),
+                       FIELD(ledger_record, user_ticks), FIELD(ledger_record, kernel_ticks)},
+    [RECORD_LABEL] = {FIELD(label_record, id), FIELD(label_record, kind), FIELD(label_record, text)},
+    [RECORD_COUNTER] = {FIELD(counter_record, time_ns), FIELD(counter_record, kind),
+                        FIELD(counter_record, cpu), FIELD(counter_record, value)},
+    [RECORD_EVENT] = {FIELD(event_record, id), FIELD(event_record, name), FIELD(event_record, count),
+                      FIELD(event_record, counted_ppm)},
+
 };
 
 void record_encode(enum record_kind kind, const void *record, struct buffer *body) {
@@ -133,6 +144,7 @@ struct sample sample_decode(struct sample_batch *batch, struct cursor *body) {
     batch->last_time_us += (uint64_t)cursor_sleb(body);
     struct sample sample = {.time_ns = batch->last_time_us * MICROSECOND,
                             .state = form >> STATE_SHIFT,
+                            .weight_kind = (uint8_t)batch->weight_kind,
                             .end = status & ((1 << END_BITS) - 1),
                             .repairs = (uint8_t)(status >> END_BITS)};
     sample.lane = cursor_uleb32(body);

@@ -11,7 +11,8 @@ void capture_writer_deinit(struct capture_writer *writer) {
     chunk_writer_deinit(&writer->chunks);
     buffer_deinit(&writer->frames);
     buffer_deinit(&writer->stacks);
-    buffer_deinit(&writer->samples);
+    for (int kind = 0; kind < WEIGHT_KIND_COUNT; kind++)
+        buffer_deinit(&writer->samples[kind].body);
     buffer_deinit(&writer->scratch);
 }
 
@@ -24,7 +25,8 @@ static void add_body(struct capture_writer *writer, enum record_kind kind, struc
 static void end_batches(struct capture_writer *writer) {
     add_body(writer, RECORD_FRAMES, &writer->frames);
     add_body(writer, RECORD_STACKS, &writer->stacks);
-    add_body(writer, RECORD_SAMPLES, &writer->samples);
+    for (int kind = 0; kind < WEIGHT_KIND_COUNT; kind++)
+        add_body(writer, RECORD_SAMPLES, &writer->samples[kind].body);
 }
 
 void capture_write(struct capture_writer *writer, enum record_kind kind, const void *record) {
@@ -59,12 +61,14 @@ uint32_t capture_write_stack(struct capture_writer *writer, struct stack_node no
 }
 
 void capture_write_sample(struct capture_writer *writer, const struct sample *sample) {
-    if (!writer->samples.count) {
-        writer->batch = (struct sample_batch){.weight_kind = WEIGHT_CPU_NS, .usual_weight = sample->weight};
-        sample_batch_encode(&writer->batch, &writer->samples);
+    struct open_batch *open = &writer->samples[sample->weight_kind];
+    if (!open->body.count) {
+        open->batch =
+            (struct sample_batch){.weight_kind = sample->weight_kind, .usual_weight = sample->weight};
+        sample_batch_encode(&open->batch, &open->body);
     }
-    sample_encode(sample, &writer->batch, &writer->samples);
-    if (writer->frames.count + writer->stacks.count + writer->samples.count > FULL_BATCH)
+    sample_encode(sample, &open->batch, &open->body);
+    if (writer->frames.count + writer->stacks.count + open->body.count > FULL_BATCH)
         end_batches(writer);
 }
 

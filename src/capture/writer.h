@@ -3,11 +3,16 @@
 #include "capture/chunks.h"
 #include "capture/records.h"
 
+struct open_batch {
+    struct sample_batch batch;
+    struct buffer body;
+};
+
 struct capture_writer {
     struct chunk_writer chunks;
     uint32_t frame_count, stack_count;
-    struct sample_batch batch;
-    struct buffer frames, stacks, samples; /* the bodies of batches still being filled */
+    struct open_batch samples[WEIGHT_KIND_COUNT];
+    struct buffer frames, stacks; /* the bodies of batches still being filled */
     struct buffer scratch;
 };
 
@@ -20,7 +25,6 @@ void capture_write_note(struct capture_writer *writer, const char *kind, const c
 /* Both return the new id. */
 uint32_t capture_write_frame(struct capture_writer *writer, struct frame frame);
 uint32_t capture_write_stack(struct capture_writer *writer, struct stack_node node);
-/* Its weight is CPU time. */
 void capture_write_sample(struct capture_writer *writer, const struct sample *sample);
 
 void capture_flush(struct capture_writer *writer);

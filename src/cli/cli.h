@@ -10,6 +10,8 @@ int command_record_and_report(int count, char **words);
 int command_record(int count, char **words);
 int command_report(int count, char **words);
 int command_export(int count, char **words);
+int command_control(int count, char **words);
+int command_doctor(int count, char **words);
 
 /* Prints the help for a command, or for NULL the general help. */
 int print_help(const char *command);

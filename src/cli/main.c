@@ -28,7 +28,8 @@ static const struct {
     {"record", command_record},   {"report", command_report},     {"export", command_export},
     {"help", command_help},       {"--version", command_version}, {"annotate", command_reserved},
     {"view", command_reserved},   {"compare", command_reserved},  {"sweep", command_reserved},
-    {"import", command_reserved}, {"merge", command_reserved},    {"doctor", command_reserved},
+    {"import", command_reserved}, {"merge", command_reserved},    {"doctor", command_doctor},
+    {"pause", command_control},   {"resume", command_control},    {"stop", command_control},
 };
 
 /* Otherwise a file of ours could become stderr. The program still finds these closed. */

@@ -2,6 +2,7 @@
 
 #include "base/clock.h"
 #include "base/text.h"
+#include "record/perf/chosen_events.h"
 #include "record/period.h"
 
 #include <errno.h>
@@ -12,8 +13,14 @@ enum option_code {
     CODE_HELP = 'h',
     CODE_OUTPUT = 'o',
     CODE_RATE = 'F',
+    CODE_EVENT = 'e',
+    CODE_PID = 'p',
     CODE_ENGINE = 256,
     CODE_NO_AGENT,
+    CODE_DELAY,
+    CODE_DURATION,
+    CODE_PAUSED,
+    CODE_WALL,
     CODE_KEEP_STACKS,
     CODE_SYMBOLS,
     CODE_SYSROOT,
@@ -37,6 +44,11 @@ static const struct {
     {{"rate", required_argument, NULL, CODE_RATE}, OPTIONS_RECORD},
     {{"engine", required_argument, NULL, CODE_ENGINE}, OPTIONS_RECORD},
     {{"no-agent", no_argument, NULL, CODE_NO_AGENT}, OPTIONS_RECORD},
+    {{"event", required_argument, NULL, CODE_EVENT}, OPTIONS_RECORD},
+    {{"pid", required_argument, NULL, CODE_PID}, OPTIONS_RECORD},
+    {{"delay", required_argument, NULL, CODE_DELAY}, OPTIONS_RECORD},
+    {{"duration", required_argument, NULL, CODE_DURATION}, OPTIONS_RECORD},
+    {{"paused", no_argument, NULL, CODE_PAUSED}, OPTIONS_RECORD},
     {{"keep-stacks", no_argument, NULL, CODE_KEEP_STACKS}, OPTIONS_RECORD},
     {{"symbols", required_argument, NULL, CODE_SYMBOLS}, OPTIONS_NAMES},
     {{"sysroot", required_argument, NULL, CODE_SYSROOT}, OPTIONS_NAMES},
@@ -44,6 +56,7 @@ static const struct {
     {{"thread", required_argument, NULL, CODE_THREAD}, OPTIONS_FILTER},
     {{"from", required_argument, NULL, CODE_FROM}, OPTIONS_FILTER},
     {{"to", required_argument, NULL, CODE_TO}, OPTIONS_FILTER},
+    {{"wall", no_argument, NULL, CODE_WALL}, OPTIONS_FILTER},
     {{"json", no_argument, NULL, CODE_JSON}, OPTIONS_VIEW},
     {{"callers", required_argument, NULL, CODE_CALLERS}, OPTIONS_VIEW},
     {{"limit", required_argument, NULL, CODE_LIMIT}, OPTIONS_VIEW},
@@ -52,6 +65,10 @@ static const struct {
     {{"lines", no_argument, NULL, CODE_SECTION + SECTION_LINES}, OPTIONS_VIEW},
     {{"modules", no_argument, NULL, CODE_SECTION + SECTION_MODULES}, OPTIONS_VIEW},
     {{"threads", no_argument, NULL, CODE_SECTION + SECTION_THREADS}, OPTIONS_VIEW},
+    {{"waits", no_argument, NULL, CODE_SECTION + SECTION_WAITS}, OPTIONS_VIEW},
+    {{"syscalls", no_argument, NULL, CODE_SECTION + SECTION_SYSTEM_CALLS}, OPTIONS_VIEW},
+    {{"timeline", no_argument, NULL, CODE_SECTION + SECTION_TIMELINE}, OPTIONS_VIEW},
+    {{"events", no_argument, NULL, CODE_SECTION + SECTION_EVENTS}, OPTIONS_VIEW},
     {{"warnings", no_argument, NULL, CODE_SECTION + SECTION_WARNINGS}, OPTIONS_VIEW},
     {{"format", required_argument, NULL, CODE_FORMAT}, OPTIONS_EXPORT},
 };
@@ -65,8 +82,7 @@ static bool read_number(const char *text, double least, double most, double *num
 static bool read_time(const char *option, const char *text, uint64_t *ns, struct error *error) {
     double seconds;
     if (!read_number(text, 0, 1e9, &seconds))
-        return FAIL(error, "%s takes seconds from the start of the run, such as 1.5, not \"%.100s\".", option,
-                    text);
+        return FAIL(error, "%s takes seconds, such as 1.5, not \"%.100s\".", option, text);
     *ns = (uint64_t)(seconds * 1e9 + 0.5);
     return true;
 }
@@ -76,6 +92,33 @@ static bool read_limit(const char *text, size_t *limit, struct error *error) {
     if (strcmp(text, "all") != 0 && !(read_number(text, 1, 1e9, &number) && number == (double)(size_t)number))
         return FAIL(error, "--limit takes a number of rows, or all, not \"%.100s\".", text);
     *limit = number > 0 ? (size_t)number : SIZE_MAX;
+    return true;
+}
+
+static bool read_pid(const char *text, pid_t *pid, struct error *error) {
+    double number;
+    if (!read_number(text, 1, INT32_MAX, &number) || text[strspn(text, "0123456789")])
+        return FAIL(error, "-p takes one process id, not \"%.100s\". `pgrep NAME` gives it.", text);
+    *pid = (pid_t)number;
+    return true;
+}
+
+static bool add_events(const char *list, struct options *options, struct error *error) {
+    struct event_names *events = &options->session.events;
+    AUTO_FREE char *copy = copy_text(list);
+    char *rest = copy;
+    for (const char *name; (name = strsep(&rest, ","));) {
+        struct chosen_event event;
+        bool is_new = true;
+        for (size_t i = 0; i < events->count; i++)
+            is_new &= strcmp(events->items[i], name) != 0;
+        if (!chosen_event_named(name, &event, error))
+            return false;
+        if (is_new && events->count == MAX_EVENTS)
+            return FAIL(error, "-e takes at most %d events. Record twice for more.", MAX_EVENTS);
+        if (is_new)
+            events->items[events->count++] = event.name;
+    }
     return true;
 }
 
@@ -94,14 +137,27 @@ static bool take(int code, const char *value, struct options *options, struct er
     case CODE_OUTPUT:
         options->output_path = value;
         return true;
+    case CODE_EVENT:
+        return add_events(value, options, error);
+    case CODE_PID:
+        return read_pid(value, &options->session.running, error);
+    case CODE_DELAY:
+        return read_time("--delay", value, &options->session.delay_ns, error);
+    case CODE_DURATION:
+        return read_time("--duration", value, &options->session.duration_ns, error) &&
+               (options->session.duration_ns || FAIL(error, "--duration has to be more than 0."));
+    case CODE_PAUSED:
+        return options->session.starts_paused = true;
+    case CODE_WALL:
+        return options->view.filter.counts_waits = true;
     case CODE_RATE:
         return read_number(value, 1, MAX_RATE_HZ, &options->session.rate_hz) ||
                FAIL(error, "-F takes samples a second, from 1 to %d, not \"%.100s\".", MAX_RATE_HZ, value);
     case CODE_ENGINE:
         options->session.engine = value;
         return true;
-    case CODE_NO_AGENT: /* nothing is ever loaded into the program */
-        return true;
+    case CODE_NO_AGENT:
+        return options->session.forgoes_agent = true;
     case CODE_KEEP_STACKS:
         return options->session.keeps_stacks = true;
     case CODE_SYMBOLS:
@@ -142,13 +198,12 @@ static bool is_spelled_out(const char *word, const struct option *option) {
 }
 
 bool options_parse(int count, char **words, unsigned groups, struct options *options, struct error *error) {
-    *options =
-        (struct options){.session = {.engine = "auto", .rate_hz = DEFAULT_RATE_HZ}, .view.filter = WHOLE_RUN};
+    *options = (struct options){.session = {.engine = "auto"}, .view.filter = WHOLE_RUN};
     struct option offered[COUNT_OF(known) + 1] = {0};
     for (size_t i = 0, used = 0; i < COUNT_OF(known); i++)
         if (known[i].groups & groups)
             offered[used++] = known[i].option;
-    const char *letters = groups & OPTIONS_RECORD ? "+:ho:F:" : groups & OPTIONS_EXPORT ? ":ho:" : ":h";
+    const char *letters = groups & OPTIONS_RECORD ? "+:ho:F:e:p:" : groups & OPTIONS_EXPORT ? ":ho:" : ":h";
     const char *help = groups & OPTIONS_RECORD ? "record" : words[0];
 
     for (int code, index = -1; (code = getopt_long(count, words, letters, offered, &index)) != -1;

@@ -11,6 +11,7 @@ enum option_group {
     OPTIONS_FILTER = 4,
     OPTIONS_VIEW = 8,
     OPTIONS_EXPORT = 16,
+    OPTIONS_NONE = 32,
 };
 
 struct options {

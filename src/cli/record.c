@@ -33,6 +33,7 @@ static void print_report(const char *path) {
     struct profile profile;
     AUTO_SCREEN screen = screen_for(STDERR_FILENO);
     struct text_request request = {.filter = WHOLE_RUN, .capture_path = unless_default(path)};
+    request.filter.folds_kernel = true;
     screen_end_line(&screen); /* the program's last line may be unfinished */
     if (profile_build(&capture, request.filter, &profile, &error) &&
         text_report(&profile, &request, &screen, &error))
@@ -57,6 +58,18 @@ static void print_receipt(const char *path) {
              buffer_text(&command));
 }
 
+static void print_how_to_end(const struct options *options, const char *path) {
+    AUTO_BUFFER file = {0};
+    if (unless_default(path)) {
+        buffer_byte(&file, ' ');
+        shell_put_word(&file, path);
+    }
+    if (options->session.starts_paused && isatty(STDERR_FILENO))
+        complain("paused. To record, type elsewhere: whyslow resume%s", buffer_text(&file));
+    else if (options->session.running && !options->session.duration_ns && isatty(STDERR_FILENO))
+        complain("recording process %d until it ends, or until Ctrl-C.", options->session.running);
+}
+
 static int record(struct options *options, bool prints_report) {
     const char *path = options->output_path ? options->output_path : DEFAULT_CAPTURE;
     options->session.output_path = path;
@@ -66,19 +79,25 @@ static int record(struct options *options, bool prints_report) {
     int status = session_start(&options->session, &session, &error);
     if (status)
         return fail_with(status, &error);
-    status = session_run(&session);
+    print_how_to_end(options, path);
+    session_run(&session);
     finish_recording(&session, &options->paths);
     bool is_written = session_close(&session, &error);
-    relay_release_signals(&session.relay);
-    if (!is_written) {
-        complain("%s The program ran to its end, with exit status %d.", error.message, status);
-        return STATUS_OWN_FAILURE;
-    }
-    if (prints_report)
+    bool runs_on = session.relay.program && !session.relay.has_ended;
+    if (!runs_on)
+        relay_release_signals(&session.relay);
+    if (is_written && prints_report)
         print_report(path);
-    else
+    else if (is_written)
         print_receipt(path);
-    return status;
+    if (is_written && runs_on && isatty(STDERR_FILENO))
+        complain("the recording is over, and the program runs on.");
+    status = session_await_exit(&session);
+    if (!is_written && session.relay.program)
+        complain("%s The program ran to its end, with exit status %d.", error.message, status);
+    else if (!is_written)
+        complain("%s", error.message);
+    return is_written ? status : STATUS_OWN_FAILURE;
 }
 
 static int run(int count, char **words, bool prints_report) {
@@ -88,7 +107,15 @@ static int run(int count, char **words, bool prints_report) {
         return fail_with(STATUS_OWN_FAILURE, &error);
     if (options.wants_help)
         return print_help(prints_report ? NULL : "record");
-    if (!options.operands[0]) {
+    if (options.operands[0] && options.session.running) {
+        complain("give either -p PID or a program to run, not both.");
+        return STATUS_OWN_FAILURE;
+    }
+    if (options.session.starts_paused && options.session.delay_ns) {
+        complain("give either --paused or --delay, not both.");
+        return STATUS_OWN_FAILURE;
+    }
+    if (!options.operands[0] && !options.session.running) {
         complain("name the program to run, as in: whyslow %s./program", prints_report ? "" : "record -- ");
         return STATUS_OWN_FAILURE;
     }

@@ -24,10 +24,14 @@ int command_report(int count, char **words) {
         return fail_with(STATUS_BAD_INPUT, &error);
     if (options.wants_help)
         return print_help("report");
-    if (options.wants_json && (options.view.sections || options.view.callers_of || options.view.limit)) {
-        complain("--json is always complete, and takes no sections or --limit. For stacks, use export.");
+    if (options.wants_json && (options.view.sections || options.view.callers_of || options.view.limit ||
+                               options.view.filter.counts_waits)) {
+        complain(
+            "--json is always complete, and takes no sections, --limit or --wall. For stacks, use export.");
         return STATUS_BAD_INPUT;
     }
+    options.view.filter.folds_kernel =
+        !options.wants_json && !options.view.sections && !options.view.callers_of;
     struct opened_profile opened;
     int status = open_profile(&options, &opened);
     if (!status)

@@ -4,6 +4,8 @@
 #include "finish/naming.h"
 #include "symbols/source_lines.h"
 
+enum { FEWEST_KERNEL_SAMPLES = 10 };
+
 static bool is_interrupted(void *relay) {
     return relay_take_interrupt(relay);
 }
@@ -22,7 +24,10 @@ void finish_recording(struct session *session, const struct search_paths *paths)
         struct frame frame;
         for (size_t position = 0; module_next_frame(module, &position, &frame);)
             naming_job_add_frame(&job, frame);
-        if (job.names.addresses.count)
+        /* The kernel's symbols take longer to read than a brief program takes to run. */
+        if (module->record.kind == MODULE_KERNEL && module->self_samples < FEWEST_KERNEL_SAMPLES)
+            ARRAY_FREE(job.names.addresses);
+        if (module->record.id)
             ARRAY_PUSH(jobs, job);
     }
     relay_take_interrupt(&session->relay); /* those so far were meant for the program */

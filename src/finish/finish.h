@@ -4,7 +4,7 @@
 #include "record/session.h"
 #include "symbols/locate.h"
 
-/* Appends them to a recording whose program has ended. Ctrl-C makes it skip debug info. */
+/* Appends them to a recording that is over. Ctrl-C makes it skip debug info. */
 void finish_recording(struct session *session, const struct search_paths *paths);
 
 /* In memory only: names what the recorder did not live to name, and what can now be named better. */

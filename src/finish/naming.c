@@ -2,6 +2,7 @@
 
 #include "base/file.h"
 #include "base/progress.h"
+#include "finish/kernel_names.h"
 #include "symbols/remedy.h"
 #include "symbols/source_lines.h"
 
@@ -37,6 +38,13 @@ static void sort_addresses(struct module_names *names) {
     names->addresses.count = kept;
 }
 
+static void name_module(struct naming_job *job) {
+    if (job->request.module->kind == MODULE_KERNEL)
+        name_kernel_addresses(job->request.module, &job->names);
+    else
+        name_addresses(&job->request, &job->names);
+}
+
 static _Noreturn void give_up(void) {
     _exit(1);
 }
@@ -46,7 +54,7 @@ static _Noreturn void work(struct naming_job *job, int fd) {
     memory_on_exhaustion(give_up);
     setrlimit(RLIMIT_CPU, &(struct rlimit){MAX_CPU_SECONDS, MAX_CPU_SECONDS});
     setrlimit(RLIMIT_CORE, &(struct rlimit){0});
-    name_addresses(&job->request, &job->names);
+    name_module(job);
     add_source_lines(&job->leaf_addresses, job->request.module, job->request.paths, &job->names);
     struct buffer encoded = {0};
     names_encode(&job->names, &encoded);
@@ -66,7 +74,7 @@ static void start(struct worker *worker, struct naming_job *job) {
     close_fd(&worker->fd);
     worker->job = NULL;
     job->request.skips_dwarf = true;
-    name_addresses(&job->request, &job->names);
+    name_module(job);
 }
 
 static void note_failure(struct naming_job *job, const char *what) {

@@ -34,6 +34,10 @@ struct instruction {
     uint32_t clobbered; /* registers that it changes other than by `move` */
     uint8_t size, flow, move, to, from;
     bool is_padding;
+    /* It sets at least 32 bits of a register, from another or (with NO_REGISTER) to a constant. */
+    bool is_assignment;
+    uint8_t assigned_to, assigned_from;
+    uint32_t assigned_constant;
 };
 
 enum call_kind { CALL_NONE, CALL_DIRECT, CALL_INDIRECT };

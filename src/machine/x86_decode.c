@@ -131,6 +131,25 @@ static void describe_flow(const struct decoded *decoded, uint64_t address, struc
     instruction->target = target;
 }
 
+static uint8_t wide_register(const struct decoded *decoded, int index) {
+    const ZydisDecodedOperand *operand = &decoded->operands[index];
+    bool is_wide = index < decoded->raw.operand_count && operand->type == ZYDIS_OPERAND_TYPE_REGISTER &&
+                   operand->size >= 32;
+    return is_wide ? enclosing_register(decoded->arch, operand->reg.value) : NO_REGISTER;
+}
+
+static void describe_assignment(const struct decoded *decoded, struct instruction *instruction) {
+    uint8_t to = wide_register(decoded, 0), from = wide_register(decoded, 1);
+    bool moves = decoded->raw.mnemonic == ZYDIS_MNEMONIC_MOV,
+         clears = decoded->raw.mnemonic == ZYDIS_MNEMONIC_XOR && to == from;
+    bool moves_constant = moves && decoded->operands[1].type == ZYDIS_OPERAND_TYPE_IMMEDIATE;
+    instruction->is_assignment =
+        to != NO_REGISTER && (clears || moves_constant || (moves && from != NO_REGISTER));
+    instruction->assigned_to = to;
+    instruction->assigned_from = instruction->is_assignment && moves ? from : NO_REGISTER;
+    instruction->assigned_constant = moves_constant ? (uint32_t)decoded->operands[1].imm.value.u : 0;
+}
+
 struct instruction x86_decode(const struct arch *arch, struct span bytes, uint64_t address) {
     ZydisDecoder decoder;
     if (arch->word_size == 8)
@@ -159,6 +178,7 @@ struct instruction x86_decode(const struct arch *arch, struct span bytes, uint64
             instruction.clobbered |= 1U << written;
     }
     describe_move(&decoded, &instruction);
+    describe_assignment(&decoded, &instruction);
     describe_flow(&decoded, address, &instruction);
     return instruction;
 }

@@ -5,6 +5,7 @@
 
 /* Every stack could be 65,536 deep, and no view shows that many callers. */
 enum { MAX_CALLERS = 256 };
+enum { LONGEST_CYCLE = 3 };
 
 struct tree_builder {
     struct call_tree tree;
@@ -64,6 +65,13 @@ static bool is_stripped(const struct profile *profile, uint32_t function) {
     return profile->functions.items[function].kind == FUNCTION_KIND_STRIPPED;
 }
 
+static uint32_t recent_call_of(const struct call_tree *tree, uint32_t call, uint32_t function, int reach) {
+    for (; call && reach; call = tree->items[call].parent, reach--)
+        if (tree->items[call].function == function)
+            return call;
+    return 0;
+}
+
 static bool says_nothing(const struct profile *profile, uint32_t id, bool is_outermost) {
     uint32_t function = node_function(profile, id);
     if (!is_outermost)
@@ -81,11 +89,15 @@ static struct call_tree tree_below(const struct profile *profile, uint32_t top, 
     for (uint32_t id = 1; id < profile->nodes.count; id++) {
         const struct profile_node *node = &profile->nodes.items[id];
         uint32_t function = node_function(profile, id), parent = calls[node->parent], call = parent;
-        if (top && !parent && function != top)
+        if ((top && !parent && function != top) || node->cost.total_s == 0)
             continue;
         bool is_left_out = detail == TREE_NAMED && says_nothing(profile, id, !parent);
-        if (detail != TREE_EXACT && builder.tree.items[parent].function == function)
-            builder.tree.items[parent].is_recursive = true;
+        uint32_t earlier =
+            detail == TREE_EXACT || is_left_out
+                ? 0
+                : recent_call_of(&builder.tree, parent, function, detail == TREE_NAMED ? LONGEST_CYCLE : 1);
+        if (earlier)
+            builder.tree.items[call = earlier].is_recursive = true;
         else if (!is_left_out || node->cost.self_s > 0)
             call = child_of(&builder, parent, function, 0);
         add_self(&builder.tree.items[call], node->cost.self_s, node->cost.self_samples);
@@ -121,7 +133,7 @@ struct call_tree tree_of_callers(const struct profile *profile, uint32_t functio
     for (uint32_t id = 1; id < profile->nodes.count; id++) {
         bool was_inside = is_inside[profile->nodes.items[id].parent];
         is_inside[id] = was_inside || node_function(profile, id) == function;
-        if (is_inside[id] && !was_inside)
+        if (is_inside[id] && !was_inside && profile->nodes.items[id].cost.total_s > 0)
             add_callers(&builder, profile, id);
     }
     return finish_tree(&builder);

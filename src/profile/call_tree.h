@@ -22,7 +22,7 @@ void call_tree_deinit(struct call_tree *tree);
 enum tree_detail {
     TREE_EXACT,
     TREE_FOLDED, /* a function that calls itself is one call */
-    TREE_NAMED, /* also leaves out stripped callers, except a thread's first, and the C library's before it */
+    TREE_NAMED,  /* also folds short cycles, and leaves out start-up code and stripped callers */
 };
 
 /* From each thread's entry down. */

@@ -17,6 +17,33 @@ bool is_startup_function(const struct profile *profile, uint32_t function) {
     return false;
 }
 
+static bool is_plumbing(const struct profile *profile, const struct profile_line *line) {
+    static const char *const modules[] = {"libc.so", "libc-",    "libpthread", "libstdc++",
+                                          "libc++",  "ld-linux", "[vdso]"};
+    const struct profile_function *function = &profile->functions.items[line->function];
+    for (size_t i = 0; i < COUNT_OF(modules); i++)
+        if (starts_with(profile->modules.items[function->module].name, modules[i]))
+            return true;
+    /* The last two are for a C library that is linked in. */
+    return function->kind > FUNCTION_KIND_STRIPPED || starts_with(line->file, "/usr/include/") ||
+           starts_with(function->name, "std::") || is_startup_function(profile, line->function) ||
+           starts_with(function->name, "__") || starts_with(function->name, "pthread_");
+}
+
+uint32_t asking_line(const struct profile *profile, uint32_t node) {
+    uint32_t stripped = 0, innermost = 0;
+    for (int steps = 0; node && steps < FARTHEST_HOST; node = profile->nodes.items[node].parent, steps++) {
+        uint32_t line = profile->nodes.items[node].line;
+        enum function_kind kind = profile->functions.items[node_function(profile, node)].kind;
+        bool is_own = !is_plumbing(profile, &profile->lines.items[line]);
+        if (is_own && kind == FUNCTION_KIND_NAMED)
+            return line;
+        stripped = is_own && !stripped ? line : stripped;
+        innermost = kind <= FUNCTION_KIND_STRIPPED && !innermost ? line : innermost;
+    }
+    return stripped ? stripped : innermost;
+}
+
 static uint32_t physical_function(const struct profile *profile, uint32_t node) {
     while (profile->nodes.items[node].is_inlined)
         node = profile->nodes.items[node].parent;
@@ -26,7 +53,10 @@ static uint32_t physical_function(const struct profile *profile, uint32_t node) 
 /* A library's hidden kernel is called back through a thread pool: cv::resize says more about it than
  * cv::parallel_for_. So a name in its own module comes before a nearer one elsewhere. */
 static uint32_t named_caller(const struct profile *profile, uint32_t node) {
-    uint32_t module = profile->functions.items[node_function(profile, node)].module, nearest = 0;
+    const struct profile_function *own = &profile->functions.items[node_function(profile, node)];
+    if (own->kind != FUNCTION_KIND_STRIPPED)
+        return profile->lines.items[asking_line(profile, node)].function;
+    uint32_t module = own->module, nearest = 0;
     for (int steps = 0; node && steps < FARTHEST_HOST; node = profile->nodes.items[node].parent, steps++) {
         uint32_t id = node_function(profile, node);
         const struct profile_function *function = &profile->functions.items[id];
@@ -44,15 +74,21 @@ struct candidate {
     double seconds;
 };
 
-/* Goes by self time, because the rows that show hosts are ranked by it. */
+/* Self time, because the rows that show hosts are ranked by it. A system call's time is all below it. */
+static double hosted_seconds(const struct profile_function *function, const struct cost *cost) {
+    if (function->kind == FUNCTION_KIND_SYSTEM_CALL)
+        return function->cost.total_s > 0 ? cost->total_s : cost->total_wait_s;
+    return cost->self_s;
+}
+
 void find_hosts(struct profile *profile) {
     AUTO_MAP positions = {0};
     ARRAY(struct candidate) candidates = {0};
     for (uint32_t id = 1; id < profile->nodes.count; id++) {
-        double seconds = profile->nodes.items[id].cost.self_s;
+        uint32_t function = node_function(profile, id);
+        double seconds = hosted_seconds(&profile->functions.items[function], &profile->nodes.items[id].cost);
         if (seconds == 0)
             continue;
-        uint32_t function = node_function(profile, id);
         bool is_named = profile->functions.items[function].kind == FUNCTION_KIND_NAMED;
         uint32_t host = is_named ? physical_function(profile, id) : named_caller(profile, id);
         uint32_t position = map_id(&positions, key_pair(function, host));
@@ -65,7 +101,7 @@ void find_hosts(struct profile *profile) {
     }
     ARRAY_EACH (candidate, candidates) {
         struct profile_function *function = &profile->functions.items[candidate->function];
-        double share = candidate->seconds / function->cost.self_s;
+        double share = candidate->seconds / hosted_seconds(function, &function->cost);
         if (share > function->host_share) {
             function->host = candidate->host;
             function->host_share = share;

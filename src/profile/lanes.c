@@ -3,6 +3,7 @@
 #include "base/clock.h"
 
 #include <inttypes.h>
+#include <math.h>
 #include <stdio.h>
 
 enum { LISTED_THREADS = 12, FEW_PERIODS = 8 };
@@ -13,26 +14,98 @@ static struct lane_account *account_of(const struct lane_accounts *accounts, con
     return &accounts->lanes[lane ? (size_t)(lane - capture->lanes.items) : capture->lanes.count];
 }
 
-const struct lane_account *account_for_sample(const struct lane_accounts *accounts,
-                                              const struct capture *capture, const struct sample *sample) {
+/* How many of the lane's records come before that time. */
+static size_t records_before(const struct capture_lane *lane, uint64_t time_ns) {
+    size_t low = 0, high = lane->ledger.count;
+    while (low < high) {
+        size_t middle = (low + high) / 2;
+        if (lane->ledger.items[middle].time_ns < time_ns)
+            low = middle + 1;
+        else
+            high = middle;
+    }
+    return low;
+}
+
+static bool is_cpu_sample(const struct sample *sample) {
+    return sample->weight_kind == WEIGHT_CPU_NS && sample->state <= STATE_KERNEL;
+}
+
+static bool is_wait_sample(const struct sample *sample) {
+    return sample->weight_kind == WEIGHT_WAIT_NS && sample->state >= STATE_RUNNABLE;
+}
+
+/* A blocked thread's sample covers a span of time, and the others a moment. */
+static double selected_weight(struct profile_filter filter, const struct sample *sample) {
+    if (sample->state >= STATE_BLOCKED)
+        return (double)elapsed_ns(GREATER(elapsed_ns(sample->weight, sample->time_ns), filter.from_ns),
+                                  LESSER(sample->time_ns, filter.to_ns));
+    return sample->time_ns >= filter.from_ns && sample->time_ns < filter.to_ns ? (double)sample->weight : 0;
+}
+
+struct sample_worth sample_worth(const struct lane_accounts *accounts, const struct capture *capture,
+                                 const struct sample *sample) {
     const struct lane_account *account = account_of(accounts, capture, sample->lane);
-    bool is_in_range =
-        sample->time_ns >= accounts->filter.from_ns && sample->time_ns < accounts->filter.to_ns;
-    return account->is_selected && is_in_range ? account : NULL;
+    double weight = selected_weight(accounts->filter, sample);
+    struct sample_worth worth = {account->is_selected && weight > 0 ? account : NULL};
+    if (worth.account && is_cpu_sample(sample)) {
+        const struct ledger_stretch *stretch =
+            &account->stretches[records_before(account->lane, sample->time_ns)];
+        worth.cpu_s = weight * account->cpu_scale[sample->state];
+        worth.wait_s =
+            weight / stretch->cpu_weight * GREATER(stretch->runnable_ns, 0) * account->runnable_scale;
+    } else if (is_wait_sample(sample)) {
+        worth.wait_s =
+            weight * (sample->state == STATE_RUNNABLE ? account->runnable_scale : account->blocked_scale);
+    }
+    return worth;
+}
+
+static void open_accounts(struct lane_accounts *accounts, const struct capture *capture) {
+    static const struct capture_lane lost_lane = {.record.name = "[unknown]"};
+    accounts->count = capture->lanes.count + 1;
+    accounts->lanes = NEW_ARRAY(struct lane_account, accounts->count);
+    for (size_t i = 0; i < accounts->count; i++) {
+        struct lane_account *account = &accounts->lanes[i];
+        const struct capture_lane *lane = account->lane =
+            i < capture->lanes.count ? &capture->lanes.items[i] : &lost_lane;
+        account->stretches = NEW_ARRAY(struct ledger_stretch, lane->ledger.count + 1);
+        double before_ns = 0;
+        for (size_t at = 0; at < lane->ledger.count; at++) {
+            account->stretches[at].runnable_ns = (double)lane->ledger.items[at].runnable_ns - before_ns;
+            before_ns = (double)lane->ledger.items[at].runnable_ns;
+            accounts->end_ns = GREATER(accounts->end_ns, lane->ledger.items[at].time_ns);
+        }
+    }
 }
 
 static void sum_samples(struct lane_accounts *accounts, const struct capture *capture) {
     struct sample sample;
     for (struct sample_reader reader = {capture}; capture_next_sample(&reader, &sample);) {
         struct lane_account *account = account_of(accounts, capture, sample.lane);
-        account->sampled_ns += (double)sample.weight;
+        struct ledger_stretch *stretch = &account->stretches[records_before(account->lane, sample.time_ns)];
+        double weight = (double)sample.weight, selected = selected_weight(accounts->filter, &sample);
+        if (is_cpu_sample(&sample)) {
+            account->sampled_ns[sample.state] += weight;
+            account->selected_ns[sample.state] += selected;
+            account->sample_count[sample.state]++;
+            stretch->cpu_weight += weight;
+            stretch->selected_cpu_weight += selected;
+        } else if (is_wait_sample(&sample) && sample.state == STATE_RUNNABLE) {
+            stretch->runnable_ns -= weight;
+            account->selected_woken_ns += selected;
+        } else if (is_wait_sample(&sample)) {
+            account->selected_blocked_ns += selected;
+        }
         account->last_sample_ns = GREATER(account->last_sample_ns, sample.time_ns);
         accounts->end_ns = GREATER(accounts->end_ns, sample.time_ns);
     }
-    ARRAY_EACH (lane, capture->lanes)
-        accounts->end_ns = GREATER(accounts->end_ns, lane->end.time_ns);
     if (capture->has_end)
         accounts->end_ns = capture->end.time_ns;
+}
+
+static bool is_main(const struct capture *capture, const struct lane_record *lane) {
+    return lane->id && lane->tid == capture->lanes.items[0].record.pid;
 }
 
 static bool is_wanted(const struct capture *capture, const struct lane_record *lane, const char *wanted) {
@@ -40,8 +113,8 @@ static bool is_wanted(const struct capture *capture, const struct lane_record *l
         return true;
     char tid[24];
     snprintf(tid, sizeof tid, "%" PRIu64, lane->tid);
-    bool is_main = lane->tid == capture->lanes.items[0].record.pid;
-    return !strcmp(wanted, tid) || !strcmp(wanted, lane->name) || (is_main && !strcmp(wanted, "main"));
+    return !strcmp(wanted, tid) || !strcmp(wanted, lane->name) ||
+           (is_main(capture, lane) && !strcmp(wanted, "main"));
 }
 
 static bool explain_missing_thread(const struct capture *capture, const char *wanted, struct error *error) {
@@ -54,111 +127,220 @@ static bool explain_missing_thread(const struct capture *capture, const char *wa
                 capture->lanes.count > LISTED_THREADS ? ", or another that --threads lists" : "");
 }
 
-/* The part of a thread's counted time that its samples can speak for. */
-static double explained_ns(const struct capture *capture, const struct capture_lane *lane, double sampled_ns,
-                           bool sees_everything) {
-    double counted_ns = (double)lane->end.cpu_ns;
-    if (sampled_ns == 0 || counted_ns == 0)
-        return sampled_ns;
-    /* The kernel may hand a running timer from one thread to another, so the tail is only a guide. */
-    double slack_ns = (double)capture->run.period_ns * (double)GREATER(lane->end.cpus_used, 1);
-    double most_ns = sampled_ns + (sees_everything ? slack_ns : (double)lane->end.tail_ns);
-    return LESSER(GREATER(counted_ns, sampled_ns - slack_ns), most_ns);
+/* A thread's life, and its counts at the end of it. */
+struct life {
+    uint64_t start_ns, end_ns;
+    struct ledger_record totals;
+};
+
+static struct life life_of(const struct lane_account *account) {
+    const struct capture_lane *lane = account->lane;
+    struct life life = {lane->record.start_ns, lane->end.time_ns, {.cpu_ns = lane->end.cpu_ns}};
+    if (lane->ledger.count) {
+        const struct ledger_record *first = lane->ledger.items;
+        life.totals = lane->ledger.items[lane->ledger.count - 1];
+        /* A thread that was found late shows by its counts how long it had lived. */
+        life.start_ns = LESSER(life.start_ns, elapsed_ns(first->cpu_ns + first->runnable_ns, first->time_ns));
+    }
+    double sampled_ns = LESSER(account->sampled_ns[STATE_USER] + account->sampled_ns[STATE_KERNEL], 1e18);
+    if (!lane->end.lane) /* the capture ends first */
+        life.end_ns = GREATER(life.totals.time_ns, account->last_sample_ns);
+    if (!lane->end.lane || !life.totals.cpu_ns)
+        life.totals.cpu_ns = GREATER(life.totals.cpu_ns, (uint64_t)sampled_ns);
+    life.end_ns = GREATER(life.end_ns, life.start_ns + life.totals.cpu_ns);
+    return life;
 }
 
-static enum unsampled_kind unsampled_kind(const struct capture *capture, const struct capture_lane *lane,
-                                          double sampled_ns, bool is_lossless) {
-    if (sampled_ns == 0 && lane->end.cpu_ns <= lane->end.tail_ns)
+struct counts {
+    double cpu_ns, runnable_ns;
+};
+
+static struct counts counts_at(const struct capture_lane *lane, const struct life *life, uint64_t time_ns) {
+    if (time_ns >= life->end_ns || time_ns <= life->start_ns)
+        return time_ns >= life->end_ns
+                   ? (struct counts){(double)life->totals.cpu_ns, (double)life->totals.runnable_ns}
+                   : (struct counts){0};
+    size_t count = records_before(lane, time_ns);
+    struct ledger_record before =
+        count ? lane->ledger.items[count - 1] : (struct ledger_record){.time_ns = life->start_ns};
+    struct ledger_record after = count < lane->ledger.count ? lane->ledger.items[count] : life->totals;
+    uint64_t after_ns = count < lane->ledger.count ? after.time_ns : life->end_ns;
+    double part = (double)(time_ns - before.time_ns) / (double)(after_ns - before.time_ns);
+    return (struct counts){(double)before.cpu_ns + part * ((double)after.cpu_ns - (double)before.cpu_ns),
+                           (double)before.runnable_ns +
+                               part * ((double)after.runnable_ns - (double)before.runnable_ns)};
+}
+
+/* The most that samples taken by chance, at ticks or at looks, can speak for. */
+static double reach_by_chance(double sampled_ns, double count) {
+    return count > 0 ? sampled_ns * (1.1 + 4 / sqrt(count)) : 0;
+}
+
+/* Sets the scales. Returns the CPU time that no sample explains. */
+static double divide_cpu_time(struct lane_account *account, const struct capture *capture, double counted_ns,
+                              bool is_lossless) {
+    const double *sampled = account->sampled_ns, *count = account->sample_count;
+    const struct lane_end_record *end = &account->lane->end;
+    bool is_one_source = capture->run.flags & RUN_SAMPLES_KERNEL;
+    double first_ns = sampled[STATE_USER] + (is_one_source ? sampled[STATE_KERNEL] : 0);
+    /* The kernel may hand a running timer from one thread to another, so the tail is only a guide. */
+    double tail_ns = is_one_source && is_lossless
+                         ? (double)capture->run.period_ns * (double)GREATER(end->cpus_used, 1)
+                         : (double)end->tail_ns;
+    double reach_ns = first_ns == 0                             ? 0
+                      : capture->run.flags & RUN_SAMPLES_EVENLY ? first_ns + tail_ns
+                      : is_lossless ? reach_by_chance(first_ns, count[STATE_USER] + count[STATE_KERNEL])
+                                    : first_ns;
+    double explained_ns = LESSER(counted_ns, reach_ns), left_ns = counted_ns - explained_ns;
+    account->cpu_scale[STATE_USER] = account->cpu_scale[STATE_KERNEL] =
+        first_ns > 0 ? explained_ns / first_ns / 1e9 : 0;
+    if (is_one_source || sampled[STATE_KERNEL] == 0)
+        return left_ns;
+    double kernel_ns =
+        LESSER(left_ns, is_lossless ? reach_by_chance(sampled[STATE_KERNEL], count[STATE_KERNEL])
+                                    : sampled[STATE_KERNEL]);
+    account->cpu_scale[STATE_KERNEL] = kernel_ns / sampled[STATE_KERNEL] / 1e9;
+    return left_ns - kernel_ns;
+}
+
+static enum unsampled_kind unsampled_kind(const struct lane_account *account, const struct capture *capture,
+                                          const struct life *life, bool is_lossless) {
+    const struct lane_end_record *end = &account->lane->end;
+    bool is_even = capture->run.flags & RUN_SAMPLES_EVENLY;
+    uint64_t period_ns = capture->run.period_ns;
+    bool is_short = is_even ? (end->cpu_ns && end->cpu_ns <= end->tail_ns) || life->totals.cpu_ns < period_ns
+                            : life->totals.cpu_ns < 4 * period_ns;
+    if (is_short && account->sample_count[STATE_USER] + account->sample_count[STATE_KERNEL] == 0)
         return UNSAMPLED_SHORT_THREADS;
     return is_lossless && !(capture->run.flags & RUN_SAMPLES_KERNEL) ? UNSAMPLED_KERNEL : UNSAMPLED_OTHER;
 }
 
-static void settle_lane(struct lane_accounts *accounts, const struct capture *capture,
-                        const struct capture_lane *lane, bool is_lossless, struct profile *profile) {
-    struct lane_account *account = account_of(accounts, capture, lane->record.id);
-    uint64_t start_ns = lane->record.start_ns,
-             end_ns = GREATER(lane->end.time_ns ? lane->end.time_ns : accounts->end_ns, start_ns + 1);
-    /* A thread is sampled for a moment longer as it exits. */
-    end_ns = GREATER(end_ns, account->last_sample_ns + 1);
-    uint64_t overlap_ns =
-        elapsed_ns(GREATER(start_ns, accounts->filter.from_ns), LESSER(end_ns, accounts->filter.to_ns));
-    if (!overlap_ns)
-        return;
-    double explained = explained_ns(capture, lane, account->sampled_ns,
-                                    is_lossless && capture->run.flags & RUN_SAMPLES_KERNEL);
-    double unsampled_s = GREATER((double)lane->end.cpu_ns - explained, 0) / 1e9 * (double)overlap_ns /
-                         (double)(end_ns - start_ns);
-    accounts->unsampled_s[unsampled_kind(capture, lane, account->sampled_ns, is_lossless)] += unsampled_s;
-    accounts->is_prorated |= unsampled_s > 0 && overlap_ns < end_ns - start_ns;
-
-    if (account->sampled_ns < FEW_PERIODS * (double)capture->run.period_ns && overlap_ns == end_ns - start_ns)
-        accounts->brief_s += explained / 1e9;
-
-    account->is_selected = true;
-    account->scale = account->sampled_ns > 0 ? explained / account->sampled_ns / 1e9 : 0;
-    account->thread = (uint32_t)profile->threads.count;
-    ARRAY_PUSH(profile->threads, (struct profile_thread){lane->record.pid, lane->record.tid,
-                                                         profile_text(profile, lane->record.name),
-                                                         ns_seconds(overlap_ns), unsampled_s});
+static void divide_waits(struct lane_accounts *accounts, struct lane_account *account,
+                         struct profile_thread *thread) {
+    double sampled_ns = account->selected_woken_ns;
+    for (size_t i = 0; i <= account->lane->ledger.count; i++) {
+        const struct ledger_stretch *stretch = &account->stretches[i];
+        if (stretch->runnable_ns > 0 && stretch->cpu_weight > 0)
+            sampled_ns += stretch->runnable_ns * stretch->selected_cpu_weight / stretch->cpu_weight;
+    }
+    account->runnable_scale = sampled_ns > 0 ? LESSER(thread->runnable_s / sampled_ns, 1e-9) : 0;
+    accounts->unsampled_runnable_s += GREATER(thread->runnable_s - sampled_ns * account->runnable_scale, 0);
+    sampled_ns = account->selected_blocked_ns;
+    account->blocked_scale = sampled_ns > 0 ? LESSER(thread->blocked_s / sampled_ns, 1e-9) : 0;
+    thread->state_s[STATE_BLOCKED] = GREATER(thread->blocked_s - sampled_ns * account->blocked_scale, 0);
+    accounts->unsampled_blocked_s += thread->state_s[STATE_BLOCKED];
 }
 
-static void settle_lost_lanes(struct lane_accounts *accounts, const struct capture *capture,
-                              struct profile *profile) {
-    struct lane_account *account = &accounts->lanes[capture->lanes.count];
-    if (account->sampled_ns == 0 || accounts->filter.thread)
+/* Time with no samples is taken to be like the rest, unless it is known to be the kernel's. */
+static double kernel_share(const struct lane_account *account, const struct capture *capture,
+                           const struct life *life, double unsampled_kernel_s) {
+    double user_s = account->selected_ns[STATE_USER] * account->cpu_scale[STATE_USER];
+    double kernel_s =
+        account->selected_ns[STATE_KERNEL] * account->cpu_scale[STATE_KERNEL] + unsampled_kernel_s;
+    double ticks = (double)life->totals.user_ticks + (double)life->totals.kernel_ticks;
+    if (ticks > 0 && (user_s + kernel_s == 0 || (ticks >= 10 && !(capture->run.flags & RUN_TELLS_KERNEL))))
+        return (double)life->totals.kernel_ticks / ticks;
+    return kernel_s > 0 ? kernel_s / (user_s + kernel_s) : 0;
+}
+
+static void settle_lane(struct lane_accounts *accounts, const struct capture *capture,
+                        struct lane_account *account, bool is_lossless, struct profile *profile) {
+    const struct capture_lane *lane = account->lane;
+    struct life life = life_of(account);
+    uint64_t from_ns = GREATER(life.start_ns, accounts->filter.from_ns),
+             to_ns = LESSER(life.end_ns, accounts->filter.to_ns);
+    /* One that lived only while the recording was paused has a life of a nanosecond. */
+    if (elapsed_ns(from_ns, to_ns) <= 1 &&
+        account->selected_ns[STATE_USER] + account->selected_ns[STATE_KERNEL] == 0)
         return;
-    *account = (struct lane_account){true, 1e-9, (uint32_t)profile->threads.count, account->sampled_ns};
-    ARRAY_PUSH(profile->threads, (struct profile_thread){.name = "[unknown]"});
+    struct counts first = counts_at(lane, &life, from_ns),
+                  last = counts_at(lane, &life, GREATER(from_ns, to_ns));
+    double counted_ns = (double)life.totals.cpu_ns,
+           part = counted_ns > 0 ? GREATER(last.cpu_ns - first.cpu_ns, 0) / counted_ns : 0;
+    double unexplained_ns = divide_cpu_time(account, capture, counted_ns, is_lossless),
+           unsampled_s = unexplained_ns * LESSER(part, 1) / 1e9;
+    enum unsampled_kind kind = unsampled_kind(account, capture, &life, is_lossless);
+    accounts->unsampled_s[kind] += unsampled_s;
+    accounts->is_prorated |= unsampled_s > 0 && part < 1;
+    account->short_s = kind == UNSAMPLED_SHORT_THREADS ? unsampled_s : 0;
+    if (capture->run.flags & RUN_SAMPLES_EVENLY &&
+        counted_ns < FEW_PERIODS * (double)capture->run.period_ns && part >= 1)
+        accounts->brief_s += (counted_ns - unexplained_ns) / 1e9;
+
+    struct profile_thread thread = {lane->record.pid, lane->record.tid,
+                                    profile_text(profile, lane->record.name),
+                                    is_main(capture, &lane->record)};
+    thread.cpu_s = unsampled_s;
+    for (int state = STATE_USER; state <= STATE_KERNEL; state++)
+        thread.cpu_s += account->selected_ns[state] * account->cpu_scale[state];
+    thread.wall_s = GREATER(ns_seconds(elapsed_ns(from_ns, to_ns)), thread.cpu_s);
+    thread.runnable_s =
+        LESSER(GREATER(last.runnable_ns - first.runnable_ns, 0) / 1e9, thread.wall_s - thread.cpu_s);
+    thread.blocked_s = GREATER(thread.wall_s - thread.cpu_s - thread.runnable_s, 0);
+    thread.state_s[STATE_KERNEL] =
+        thread.cpu_s * kernel_share(account, capture, &life, kind == UNSAMPLED_KERNEL ? unsampled_s : 0);
+    thread.state_s[STATE_USER] = thread.cpu_s - thread.state_s[STATE_KERNEL];
+    thread.state_s[STATE_RUNNABLE] = thread.runnable_s;
+    divide_waits(accounts, account, &thread);
+    account->is_selected = true;
+    account->thread = (uint32_t)profile->threads.count;
+    ARRAY_PUSH(profile->threads, thread);
 }
 
 static bool may_have_missed_threads(const struct lane_accounts *accounts, const struct capture *capture) {
     ARRAY_EACH (note, capture->notes)
         if (!strcmp(note->kind, NOTE_HIDDEN_PROCESS))
             return true;
-    return accounts->losses[LOSS_EVENTS] || capture->damaged_bytes || capture->missing_chunks;
+    return accounts->losses[LOSS_EVENTS] || capture->damaged_bytes || capture->missing_chunks ||
+           !(capture->run.flags & RUN_SEES_ALL_THREADS);
 }
 
-/* The scheduler's total goes on while the kernel switches threads and tears them down; sampling does not. */
-static void find_uncounted(struct lane_accounts *accounts, const struct capture *capture) {
-    double seen_ns = accounts->lanes[capture->lanes.count].sampled_ns;
-    for (size_t i = 0; i < capture->lanes.count; i++)
-        seen_ns += capture->lanes.items[i].end.cpu_ns ? (double)capture->lanes.items[i].end.cpu_ns
-                                                      : accounts->lanes[i].sampled_ns;
-    double missing_ns = (double)capture->end.reaped_cpu_ns - seen_ns;
+/* The program's exit tells all the CPU time, also what came after each thread's last count. */
+static void find_uncounted(struct lane_accounts *accounts, const struct capture *capture,
+                           const struct profile *profile) {
+    double missing_s = ns_seconds(capture->end.reaped_cpu_ns);
+    ARRAY_EACH (thread, profile->threads)
+        missing_s -= thread->cpu_s;
     /* Less than that is whyslow's own launching of the program. */
-    if (missing_ns > 2 * MILLISECOND)
+    if (missing_s > 0.002)
         accounts->unsampled_s[may_have_missed_threads(accounts, capture) ? UNSAMPLED_UNOBSERVED
                                                                          : UNSAMPLED_BETWEEN_THREADS] =
-            missing_ns / 1e9;
+            missing_s;
 }
 
 bool lane_accounts_init(const struct capture *capture, struct profile_filter filter, struct profile *profile,
                         struct lane_accounts *accounts, struct error *error) {
-    *accounts = (struct lane_accounts){filter, NEW_ARRAY(struct lane_account, capture->lanes.count + 1)};
+    *accounts = (struct lane_accounts){filter};
+    open_accounts(accounts, capture);
     sum_samples(accounts, capture);
     if (filter.from_ns && filter.from_ns >= accounts->end_ns)
         return FAIL(error, "ends at %.3f s, before --from. Times count from the start of the run.",
                     ns_seconds(accounts->end_ns));
     bool is_lossless = !capture->damaged_bytes && !capture->missing_chunks;
+    double lost_ns = 0;
     ARRAY_EACH (loss, capture->losses) {
-        is_lossless &= loss->kind == LOSS_EVENTS;
+        lost_ns += (double)loss->amount * (loss->kind == LOSS_SAMPLES ? (double)capture->run.period_ns
+                                                                      : loss->kind == LOSS_THROTTLED_NS);
         if (loss->kind < LOSS_KIND_COUNT && loss->time_ns >= filter.from_ns && loss->time_ns < filter.to_ns)
             accounts->losses[loss->kind] += loss->amount;
     }
+    is_lossless &= lost_ns <= (double)accounts->end_ns / 500;
 
     bool has_match = !filter.thread;
-    ARRAY_EACH (lane, capture->lanes) {
-        if (is_wanted(capture, &lane->record, filter.thread)) {
-            has_match = true;
-            settle_lane(accounts, capture, lane, is_lossless, profile);
+    for (struct lane_account *account = accounts->lanes; account < accounts->lanes + accounts->count;
+         account++) {
+        if (is_wanted(capture, &account->lane->record, filter.thread)) {
+            has_match |= account->lane->record.id != 0;
+            settle_lane(accounts, capture, account, is_lossless, profile);
         }
     }
-    settle_lost_lanes(accounts, capture, profile);
     if (!filter.thread && !filter.from_ns && filter.to_ns >= accounts->end_ns)
-        find_uncounted(accounts, capture);
+        find_uncounted(accounts, capture, profile);
     return has_match || explain_missing_thread(capture, filter.thread, error);
 }
 
 void lane_accounts_deinit(struct lane_accounts *accounts) {
+    for (size_t i = 0; i < accounts->count; i++)
+        free(accounts->lanes[i].stretches);
     free(accounts->lanes);
 }

@@ -1,7 +1,7 @@
 /* Which threads and times a profile covers, and what each of their samples is worth.
  *
- * The kernel counts each thread's CPU time, and samples only divide that count. They are stretched to cover
- * the unfinished last period on each CPU, and no further: the rest becomes a row of its own. */
+ * The scheduler's counts give each thread's totals, and samples only divide those. They are stretched as far
+ * as chance and unfinished periods can explain, and no further: the rest becomes a row of its own. */
 #pragma once
 #include "capture/capture.h"
 #include "profile/profile.h"
@@ -15,22 +15,36 @@ enum unsampled_kind {
     UNSAMPLED_KIND_COUNT,
 };
 
+/* The time up to one record of a thread's ledger. Its wait for a CPU goes to the code that ran then. */
+struct ledger_stretch {
+    double runnable_ns, cpu_weight, selected_cpu_weight;
+};
+
 struct lane_account {
+    const struct capture_lane *lane;
     bool is_selected;
-    double scale;      /* seconds for each nanosecond of a sample's weight */
-    uint32_t thread;   /* its index in the profile, if selected */
-    double sampled_ns; /* over the whole run */
+    uint32_t thread; /* its index in the profile, if selected */
+
+    /* Of its samples, by user and kernel: over the whole run, and within the selected time. */
+    double sampled_ns[2], selected_ns[2], sample_count[2];
+    double selected_blocked_ns, selected_woken_ns;
     uint64_t last_sample_ns;
+    struct ledger_stretch *stretches; /* one for each record, and one for the time after */
+
+    /* Seconds for each nanosecond of a sample's weight. */
+    double cpu_scale[2], blocked_scale, runnable_scale;
+    double short_s; /* all its CPU time, if it ended before its first sample */
 };
 
 struct lane_accounts {
     struct profile_filter filter;
     struct lane_account *lanes; /* as in the capture, and one more for lanes that damage has lost */
+    size_t count;
     uint64_t end_ns;
     uint64_t losses[LOSS_KIND_COUNT]; /* within the selected time */
-    double unsampled_s[UNSAMPLED_KIND_COUNT];
+    double unsampled_s[UNSAMPLED_KIND_COUNT], unsampled_blocked_s, unsampled_runnable_s;
     double brief_s;   /* in threads that had only a few samples each */
-    bool is_prorated; /* counts for whole threads had to be spread evenly over time */
+    bool is_prorated; /* counts for whole threads had to be spread over time */
 };
 
 /* Also fills in the profile's threads. The accounts need lane_accounts_deinit either way. */
@@ -38,6 +52,10 @@ bool lane_accounts_init(const struct capture *capture, struct profile_filter fil
                         struct lane_accounts *accounts, struct error *error);
 void lane_accounts_deinit(struct lane_accounts *accounts);
 
-/* NULL if the filter leaves the sample out. */
-const struct lane_account *account_for_sample(const struct lane_accounts *accounts,
-                                              const struct capture *capture, const struct sample *sample);
+struct sample_worth {
+    const struct lane_account *account; /* NULL if the filter leaves the sample out */
+    double cpu_s, wait_s;
+};
+
+struct sample_worth sample_worth(const struct lane_accounts *accounts, const struct capture *capture,
+                                 const struct sample *sample);

@@ -19,8 +19,9 @@ void ranking_deinit(struct ranking *ranking) {
 }
 
 static void add_cost(struct ranking *ranking, uint32_t id, const struct cost *cost, enum rank_by by) {
-    ARRAY_PUSH(*ranking, by == BY_SELF ? (struct ranked){id, cost->self_s, cost->total_s}
-                                       : (struct ranked){id, cost->total_s, cost->self_s});
+    ARRAY_PUSH(*ranking, by == BY_SELF
+                             ? (struct ranked){id, cost->self_s, cost->total_s}
+                             : (struct ranked){id, cost->total_s, cost->self_s + cost->total_wait_s});
 }
 
 struct ranking rank_functions(const struct profile *profile, enum rank_by by) {
@@ -52,6 +53,40 @@ struct ranking rank_threads(const struct profile *profile) {
     struct ranking ranking = {0};
     for (uint32_t id = 0; id < profile->threads.count; id++)
         ARRAY_PUSH(ranking, (struct ranked){id, profile->threads.items[id].cpu_s});
+    ranking_sort(&ranking);
+    return ranking;
+}
+
+struct ranking rank_waits(const struct profile *profile, bool is_of_focus) {
+    struct ranking ranking = {0};
+    for (uint32_t id = 0; id < profile->waits.count; id++)
+        ARRAY_PUSH(ranking, (struct ranked){id, is_of_focus ? profile->waits.items[id].focus_s
+                                                            : profile->waits.items[id].seconds});
+    ranking_sort(&ranking);
+    return ranking;
+}
+
+struct ranking rank_system_calls(const struct profile *profile) {
+    struct ranking ranking = {0};
+    for (uint32_t id = 1; id < profile->functions.count; id++) {
+        const struct profile_function *call = &profile->functions.items[id];
+        if (call->kind == FUNCTION_KIND_SYSTEM_CALL)
+            ARRAY_PUSH(ranking, (struct ranked){id, call->cost.total_s +
+                                                        (profile->counts_waits ? 0 : call->blocked_s)});
+    }
+    ranking_sort(&ranking);
+    return ranking;
+}
+
+struct ranking rank_by_events(const struct profile *profile) {
+    struct ranking ranking = {0};
+    for (uint32_t id = 1; id < profile->functions.count; id++) {
+        double share = 0;
+        ARRAY_EACH (event, profile->events)
+            share = event->count > 0 ? GREATER(share, event->functions[id].self / event->count) : share;
+        if (share > 0)
+            ARRAY_PUSH(ranking, (struct ranked){id, share});
+    }
     ranking_sort(&ranking);
     return ranking;
 }

@@ -24,6 +24,12 @@ struct ranking rank_lines(const struct profile *profile);
 struct ranking rank_modules(const struct profile *profile);
 struct ranking rank_threads(const struct profile *profile);
 
+struct ranking rank_waits(const struct profile *profile, bool is_of_focus);
+/* Functions, by running and blocked time. */
+struct ranking rank_system_calls(const struct profile *profile);
+/* Functions, by their own greatest share of any event. */
+struct ranking rank_by_events(const struct profile *profile);
+
 /* The functions that a user means by `name`: those that have it, or else those that have it apart from
  * namespaces and template arguments, or else those that contain it. By total time. */
 struct ranking find_functions(const struct profile *profile, const char *name);

@@ -1,6 +1,10 @@
 #include "profile/stacks.h"
 
+#include "base/text.h"
+#include "profile/waits.h"
 #include "symbols/symbolizer.h"
+
+#include <stdio.h>
 
 /* Text is held as ids in the profile's strings. */
 struct function_key {
@@ -22,9 +26,9 @@ const char *stack_end_reason(enum stack_end end) {
     return end < END_COUNT && reasons[end] ? reasons[end] : "damaged capture";
 }
 
-void stack_builder_init(const struct capture *capture, struct profile *profile,
+void stack_builder_init(const struct capture *capture, struct profile *profile, bool folds_kernel,
                         struct stack_builder *builder) {
-    *builder = (struct stack_builder){capture, profile};
+    *builder = (struct stack_builder){capture, profile, folds_kernel};
     ARRAY_PUSH(profile->modules, (struct profile_module){"", "", "", ""});
     ARRAY_PUSH(profile->functions, (struct profile_function){"", ""});
     ARRAY_PUSH(profile->lines, (struct profile_line){.file = "", .source = ""});
@@ -146,24 +150,48 @@ static uint32_t line_of_place(struct stack_builder *builder, const struct captur
     struct function_key function = {add_module(builder, module),
                                     text_id(builder, names_text(names, named->name)),
                                     text_id(builder, names_text(names, named->file))};
-    enum function_kind kind = named->flags & FUNCTION_UNNAMED ? FUNCTION_KIND_STRIPPED : FUNCTION_KIND_NAMED;
+    enum function_kind kind = module->record.kind == MODULE_KERNEL ? FUNCTION_KIND_KERNEL
+                              : named->flags & FUNCTION_UNNAMED    ? FUNCTION_KIND_STRIPPED
+                                                                   : FUNCTION_KIND_NAMED;
     uint32_t file = place->line ? text_id(builder, names_text(names, place->file)) : 0;
     line = add_line(builder, (struct line_key){add_function(builder, function, kind), file, place->line});
     map_put_id(&builder->lines_of_places, key, line);
     return line;
 }
 
+static uint32_t add_kernel_entry(struct stack_builder *builder, uint32_t parent, uint64_t label_id) {
+    const struct capture *capture = builder->capture;
+    const struct label_record *label =
+        label_id < capture->labels.count ? &capture->labels.items[label_id] : NULL;
+    if (!label || !label->text)
+        return parent;
+    bool is_call = label->kind == LABEL_SYSTEM_CALL;
+    AUTO_FREE char *name = format_text("[kernel: %s]", label->text);
+    uint32_t node =
+        add_label(builder, parent, 0, name, is_call ? FUNCTION_KIND_SYSTEM_CALL : FUNCTION_KIND_KERNEL);
+    struct profile *profile = builder->profile;
+    profile->functions.items[node_function(profile, node)].call_name = profile_text(profile, label->text);
+    return node;
+}
+
 static uint32_t add_frame(struct stack_builder *builder, uint32_t parent, uint32_t frame_id) {
     const struct capture *capture = builder->capture;
     const struct frame *frame = frame_id < capture->frames.count ? &capture->frames.items[frame_id] : NULL;
     const struct capture_module *module = frame ? capture_module(capture, frame->module) : NULL;
+    if (frame && frame->kind == FRAME_LABEL)
+        return add_kernel_entry(builder, parent, frame->address);
     if (!module)
         return add_label(builder, parent, 0, "[unknown]", FUNCTION_KIND_STRIPPED);
+    /* The agent's own time shows, but not that calls pass through it. */
+    if (frame->kind == FRAME_RETURN && ends_with(module->record.path, "/libwhyslow-agent.so"))
+        return parent;
     uint32_t chain[MAX_INLINE_DEPTH + 1];
     size_t depth = 0;
     for (uint32_t place = names_place_at(&module->names, frame_running_address(frame));
          place && depth < COUNT_OF(chain); place = module->names.places.items[place - 1].inlined_at)
         chain[depth++] = place;
+    if (module->record.kind == MODULE_KERNEL && (!depth || builder->folds_kernel))
+        return parent;
     if (!depth) {
         AUTO_FREE char *name = format_text("%s+?", module_display_name(&module->record));
         return add_label(builder, parent, add_module(builder, module), name, FUNCTION_KIND_STRIPPED);
@@ -202,13 +230,27 @@ static uint32_t node_for_stack(struct stack_builder *builder, enum stack_end end
     return node;
 }
 
-uint32_t node_for_sample(struct stack_builder *builder, const struct sample *sample) {
-    uint32_t node = node_for_stack(builder, sample->end, sample->stack);
-    if (sample->state == STATE_KERNEL)
-        return add_label(builder, node, 0, "[kernel]", FUNCTION_KIND_KERNEL);
-    return sample->stack ? node : add_label(builder, node, 0, "[unknown]", FUNCTION_KIND_STRIPPED);
+static uint32_t add_wait_leaf(struct stack_builder *builder, uint32_t parent, enum thread_state state) {
+    if (!*builder->wait_names[state])
+        snprintf(builder->wait_names[state], sizeof *builder->wait_names, "[%s]", thread_state_words(state));
+    return add_label(builder, parent, 0, builder->wait_names[state], FUNCTION_KIND_WAIT);
 }
 
-uint32_t node_for_unsampled(struct stack_builder *builder, const char *name) {
-    return add_label(builder, 0, 0, name, FUNCTION_KIND_UNSAMPLED);
+uint32_t node_for_sample(struct stack_builder *builder, const struct sample *sample) {
+    uint32_t node = node_for_stack(builder, sample->end, sample->stack);
+    enum function_kind kind = builder->profile->functions.items[node_function(builder->profile, node)].kind;
+    if (sample->state > STATE_KERNEL)
+        return add_wait_leaf(builder, node, sample->state);
+    if (sample->state == STATE_KERNEL && kind != FUNCTION_KIND_KERNEL && kind != FUNCTION_KIND_SYSTEM_CALL)
+        return add_label(builder, node, 0, "[kernel]", FUNCTION_KIND_KERNEL);
+    return node && sample->stack ? node : add_label(builder, node, 0, "[unknown]", FUNCTION_KIND_STRIPPED);
+}
+
+uint32_t node_for_unsampled(struct stack_builder *builder, uint64_t under, const char *name) {
+    uint32_t parent =
+        under && under < builder->capture->frames.count ? add_frame(builder, 0, (uint32_t)under) : 0;
+    /* Of all that is inlined at a function's first address, only the function itself is known to have run. */
+    while (builder->profile->nodes.items[parent].is_inlined)
+        parent = builder->profile->nodes.items[parent].parent;
+    return add_label(builder, parent, 0, name, FUNCTION_KIND_UNSAMPLED);
 }

@@ -12,9 +12,11 @@ struct path_counts {
 static void charge(struct cost *cost, uint32_t *times_on_path, const struct cost *node) {
     cost->self_s += node->self_s;
     cost->self_samples += node->self_samples;
+    cost->self_wait_s += node->self_wait_s;
     if (!(*times_on_path)++) {
         cost->total_s += node->total_s;
         cost->total_samples += node->total_samples;
+        cost->total_wait_s += node->total_wait_s;
     }
 }
 
@@ -28,7 +30,7 @@ static void enter(struct profile *profile, struct path_counts *counts, uint32_t 
     charge(&module->cost, &counts->modules[function->module], &node->cost);
     if (function->kind == FUNCTION_KIND_STRIPPED)
         module->unnamed_s += node->cost.self_s;
-    else if (!line->number)
+    else if (!line->number && function->kind == FUNCTION_KIND_NAMED)
         module->lineless_s += node->cost.self_s;
 }
 
@@ -46,6 +48,7 @@ void add_up_totals(struct profile *profile) {
         struct cost *cost = &nodes[id].cost, *parent = &nodes[nodes[id].parent].cost;
         parent->total_s += cost->total_s += cost->self_s;
         parent->total_samples += cost->total_samples += cost->self_samples;
+        parent->total_wait_s += cost->total_wait_s += cost->self_wait_s;
         links[id].next_sibling = links[nodes[id].parent].first_child;
         links[nodes[id].parent].first_child = id;
     }

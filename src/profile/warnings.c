@@ -21,11 +21,12 @@ PRINTF_LIKE(3, 4) static void warn(struct profile *profile, const char *kind, co
 }
 
 static double percent(const struct profile *profile, double seconds) {
-    return 100 * profile_share(profile, seconds);
+    return profile->run.cpu_s > 0 ? 100 * seconds / profile->run.cpu_s : 0;
 }
 
 static bool is_noticeable(const struct profile *profile, double seconds) {
-    return profile_share(profile, seconds) >= NOTICEABLE && seconds >= 0.005;
+    return seconds >= NOTICEABLE * profile->run.cpu_s && seconds >= 0.002 * profile->run.wall_s &&
+           seconds >= 0.005;
 }
 
 static void warn_of_damage(const struct capture *capture, struct profile *profile) {
@@ -72,13 +73,14 @@ static void warn_of_unsampled(const struct lane_accounts *accounts, struct profi
     bool is_explained = accounts->losses[LOSS_SAMPLES] || accounts->losses[LOSS_THROTTLES];
     if (is_noticeable(profile, seconds[UNSAMPLED_KERNEL]))
         warn(profile, "kernel-not-sampled",
-             "%.0f%% of the CPU time has no samples, and is missing from the functions' totals. Without "
-             "privileges the kernel's work cannot be sampled: run whyslow as root to see what causes it.",
+             "%.0f%% of the CPU time has no samples, and is missing from the functions' totals. It is the "
+             "kernel's work, which only root or the agent can sample: run whyslow as root, or with --engine "
+             "pause.",
              percent(profile, seconds[UNSAMPLED_KERNEL]));
     if (is_noticeable(profile, seconds[UNSAMPLED_SHORT_THREADS]))
         warn(profile, "short-threads",
-             "%.0f%% of the CPU time is in threads that ended before their first sample. Raise the rate with "
-             "-F.",
+             "%.0f%% of the CPU time is in threads that ended before their first sample. It is charged to "
+             "each thread's first function, where the agent saw that. A higher rate, with -F, shows more.",
              percent(profile, seconds[UNSAMPLED_SHORT_THREADS]));
     if (is_noticeable(profile, accounts->brief_s / 20) && profile->run.samples >= ENOUGH_SAMPLES)
         warn(profile, "brief-threads",
@@ -86,15 +88,24 @@ static void warn_of_unsampled(const struct lane_accounts *accounts, struct profi
              "so shares can be further off than ± says. Raise the rate with -F.",
              percent(profile, accounts->brief_s));
     if (is_noticeable(profile, seconds[UNSAMPLED_OTHER]) && !is_explained)
-        warn(profile, "not-sampled",
-             "%.0f%% of the CPU time has no samples. The kernel skips them when threads run in very short "
-             "bursts, and when a busy virtual machine delays its timer. Raise the rate with -F, or record "
-             "again.",
-             percent(profile, seconds[UNSAMPLED_OTHER]));
+        warn(profile, "not-sampled", "%.0f%% of the CPU time has no samples. %s",
+             percent(profile, seconds[UNSAMPLED_OTHER]),
+             !strcmp(profile->run.engine, "timer")
+                 ? "That code ran without the agent: before main, or in a static, sandboxed or foreign "
+                   "program. Try --engine pause."
+                 : "Threads ran in very short bursts, or a busy virtual machine delayed the timer. Raise the "
+                   "rate with -F, or record again.");
     if (is_noticeable(profile, seconds[UNSAMPLED_UNOBSERVED]))
         warn(profile, "not-observed",
-             "%.0f%% of the CPU time was used by threads that could not be followed.",
+             "%.0f%% of the CPU time was used by threads that could not be followed, or that came and went "
+             "between two looks.",
              percent(profile, seconds[UNSAMPLED_UNOBSERVED]));
+    if (accounts->unsampled_blocked_s > 0.05 * profile->run.wall_s + 0.01 &&
+        accounts->unsampled_blocked_s > 0.1 * profile->nodes.items[0].cost.total_wait_s)
+        warn(profile, "waits-not-sampled",
+             "%.2f s of blocked time has no stacks, because those waits or their threads were too brief to "
+             "be seen.",
+             accounts->unsampled_blocked_s);
     double prorated_s = seconds[UNSAMPLED_OTHER] + seconds[UNSAMPLED_KERNEL];
     if (accounts->is_prorated && is_noticeable(profile, prorated_s))
         warn(
@@ -141,19 +152,33 @@ static void warn_of_names(struct profile *profile) {
     }
 }
 
-static void warn_of_the_run(const struct capture *capture, const struct lane_accounts *accounts,
-                            struct profile *profile) {
+static void warn_of_the_run(const struct capture *capture, struct profile *profile) {
     const struct profile_run *run = &profile->run;
     if (capture->end.signal && capture->end.signal < 128)
-        warn(profile, "signal", "The program was ended by signal %d (%s), so this is its run until then.",
-             (int)capture->end.signal, strsignal((int)capture->end.signal));
-    bool is_intact = run->is_finished && !capture->damaged_bytes && !accounts->filter.thread;
-    if (is_intact && run->wall_s > 0.05 && run->cpu_s < 0.7 * run->wall_s)
-        warn(profile, "mostly-waiting",
-             "For at least %.2f s of the %.2f s no thread was running: the program was waiting, or other "
-             "programs had the CPUs. This report divides only CPU time.",
-             run->wall_s - run->cpu_s, run->wall_s);
-    if (run->samples < ENOUGH_SAMPLES)
+        warn(profile, "signal", "The program was ended by signal %d (%s%s), so this is its run until then.",
+             (int)capture->end.signal, strsignal((int)capture->end.signal),
+             capture->end.dumped_core ? ", core dumped" : "");
+    if (!strcmp(run->engine, "timer"))
+        warn(profile, "engine",
+             "The timer engine samples at the kernel's ticks, so a loop in step with those is misjudged. It "
+             "sees no kernel frames, no loading of libraries before main, and no static children.");
+    if (!strcmp(run->engine, "pause"))
+        warn(profile, "engine",
+             "The pause engine counts page faults as a function's own time, sees no kernel frames, and "
+             "misses threads and children that live only a few milliseconds.");
+    const double *gauges = run->overall.gauges;
+    if (gauges[COUNTER_THROTTLED_NS] / 1e9 > 0.02 * run->wall_s)
+        warn(profile, "cpu-limit",
+             "Its cgroup was held to its CPU limit for %.2f s, which shows as waiting for a CPU. Raise the "
+             "limit (in Docker, --cpus), or use fewer threads.",
+             gauges[COUNTER_THROTTLED_NS] / 1e9);
+    if (gauges[COUNTER_CPU_STOLEN_NS] / 1e9 >
+        GREATER(0.05 * run->wall_s * (double)run->overall.cpu_loads.count, 0.05))
+        warn(profile, "stolen",
+             "The host took this virtual machine's CPUs away for %.2f s, which shows as waiting. Record "
+             "again when it is quieter.",
+             gauges[COUNTER_CPU_STOLEN_NS] / 1e9);
+    if (run->samples < ENOUGH_SAMPLES && run->verdict != VERDICT_WAITING)
         warn(profile, "few-samples", "%s Give the program more work, or raise the rate with -F 10000.",
              run->samples ? "With so few samples, every share is rough." : "There are no samples.");
 }
@@ -164,7 +189,7 @@ void add_warnings(const struct capture *capture, const struct lane_accounts *acc
     warn_of_losses(accounts, profile);
     ARRAY_EACH (note, capture->notes)
         warn(profile, note->kind, "%s", note->message);
-    warn_of_the_run(capture, accounts, profile);
+    warn_of_the_run(capture, profile);
     warn_of_unsampled(accounts, profile);
     warn_of_cut_stacks(profile);
     warn_of_names(profile);

@@ -2,6 +2,7 @@
 
 #include "base/clock.h"
 #include "base/random.h"
+#include "record/live_stack.h"
 
 enum {
     TRUSTED_READS = 12, /* a shorter run is a blip */
@@ -10,8 +11,6 @@ enum {
     HISTORY_READS = 512,
     MAX_IDLE_PROBES = 8,
     LARGE_FRAME = 4096,
-    SMALLEST_WINDOW = 4096,
-    LARGEST_WINDOW = 256 << 10,
 };
 #define LONGEST_HOLD (400 * MILLISECOND)
 #define FULL_CREDIT ((int64_t)(20 * MILLISECOND))
@@ -55,38 +54,20 @@ struct later_reader {
     uint64_t next_probe_ns, next_sample_ns, resting_until_ns;
 };
 
-struct live_stack {
-    struct stack_memory memory;
-    pid_t tid;
-    uint8_t *window;
-};
-
-static void refill_live_stack(struct stack_memory *memory, uint64_t address) {
-    struct live_stack *live = (struct live_stack *)memory;
-    /* Recursion reads on where it left off, and gets ever larger windows. A large frame is jumped over. */
-    bool continues = address - memory->address < memory->bytes.size + SMALLEST_WINDOW;
-    size_t size = continues ? LESSER(GREATER(4 * memory->bytes.size, SMALLEST_WINDOW), LARGEST_WINDOW)
-                            : SMALLEST_WINDOW;
-    memory->address = address - LESSER(address, 128); /* saved registers lie just under a return address */
-    memory->bytes = (struct span){live->window, process_read(live->tid, memory->address, live->window, size)};
-}
-
-void later_reads_init(struct stack_table *stacks, uint64_t start_ns, uint64_t period_ns,
+void later_reads_init(struct stack_table *stacks, const struct run_clock *clock, uint64_t period_ns,
                       struct later_reads *reads) {
     *reads = (struct later_reads){.stacks = stacks,
-                                  .start_ns = start_ns,
+                                  .clock = clock,
                                   .period_ns = period_ns,
                                   .credit_ns = FULL_CREDIT,
-                                  .credited_at_ns = start_ns,
-                                  .random_state = start_ns,
-                                  .round = 1,
-                                  .window = reallocate(NULL, LARGEST_WINDOW, 1)};
+                                  .credited_at_ns = clock->origin_ns,
+                                  .random_state = clock->origin_ns,
+                                  .round = 1};
 }
 
 void later_reads_deinit(struct later_reads *reads) {
     ARRAY_FREE(reads->active);
     ARRAY_FREE(reads->unwound.frames);
-    free(reads->window);
 }
 
 struct later_reader *later_reader_create(pid_t tid, const struct arch *arch,
@@ -130,7 +111,7 @@ static void settle(struct later_reads *reads, struct later_reader *reader, uint6
     size_t kept = 0;
     bool is_run_trusted = is_trusted(reader);
     ARRAY_EACH (held, reader->held) {
-        uint64_t sample_ns = reads->start_ns + held->sample.time_ns;
+        uint64_t sample_ns = reads->clock->origin_ns + held->sample.time_ns;
         bool joins = is_run_trusted && belongs_to_run(&reader->run, sample_ns);
         if (joins || sample_ns < cut_before_ns)
             write_held(reads, reader, held, joins);
@@ -208,7 +189,7 @@ static void keep_read(struct later_reads *reads, struct later_reader *reader) {
 /* Reads the thread from the cut frame up. If that gives callers, they are in reader->callers. */
 static void read_thread(struct later_reads *reads, struct later_reader *reader) {
     uint64_t read_ns = now_ns();
-    struct live_stack live = {{.refill = refill_live_stack}, reader->tid, reads->window};
+    struct live_stack live = live_stack_of(reader->tid);
     struct unwind_start start = reader->resume;
     start.stack = &live.memory;
     unwind(&start, &reads->unwound);
@@ -245,19 +226,21 @@ static void plan_probe(struct later_reads *reads, struct later_reader *reader, u
 }
 
 void later_reader_take(struct later_reads *reads, struct later_reader *reader, struct sample sample,
-                       const struct unwound_stack *cut) {
+                       const struct unwound_stack *cut, const struct frame_ids *below) {
     uint64_t now = now_ns();
     const struct unwound_frame *cut_frame = frame_at_depth(cut, 0);
     /* When reading has used up its share of the time, an older read serves, if the next one bears it out. */
     bool may_read = reads->credit_ns > 0 && now >= reader->resting_until_ns;
     bool is_read_enough = reader->read_round == reads->round || !may_read;
     struct held_sample held = {sample, is_read_enough ? callers_already_read(reader, cut_frame) : 0,
-                               NEW_ARRAY(uint32_t, cut->frames.count), cut->frames.count};
-    for (size_t depth = 0; depth < held.frame_count; depth++) {
+                               NEW_ARRAY(uint32_t, cut->frames.count + below->count), cut->frames.count};
+    for (size_t depth = 0; depth < cut->frames.count; depth++) {
         const struct unwound_frame *frame = frame_at_depth(cut, depth);
         bool repeats = depth && frame->address == frame[1].address && frame->is_return == frame[1].is_return;
         held.frames[depth] = repeats ? held.frames[depth - 1] : intern_frame(reads->stacks, frame);
     }
+    ARRAY_EACH (frame, *below)
+        held.frames[held.frame_count++] = *frame;
     reader->resume.registers = cut->last_registers;
     reader->resume.is_return = cut_frame->is_return;
 
@@ -273,7 +256,7 @@ void later_reader_take(struct later_reads *reads, struct later_reader *reader, s
     ARRAY_PUSH(reader->held, held);
     reader->run.samples++;
     reader->idle_probes = 0;
-    reader->next_sample_ns = reads->start_ns + sample.time_ns + reads->period_ns + PROMPT / 4;
+    reader->next_sample_ns = reads->clock->origin_ns + sample.time_ns + reads->period_ns + PROMPT / 4;
     plan_probe(reads, reader, now);
     if (!reader->is_active)
         ARRAY_PUSH(reads->active, reader);

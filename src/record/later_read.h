@@ -6,23 +6,24 @@
  * callers only inside a long run of reads that agree, in a thread where short runs are rare. Until that is
  * known the sample is held back. Otherwise it is written as it is: cut. */
 #pragma once
+#include "record/run_clock.h"
 #include "record/stack_table.h"
 
 struct later_reader;
 
 struct later_reads {
     struct stack_table *stacks;
-    uint64_t start_ns, period_ns;
+    const struct run_clock *clock;
+    uint64_t period_ns;
     ARRAY(struct later_reader *) active;
     int64_t credit_ns; /* reading may take a tenth of the recorder's time */
     uint64_t credited_at_ns;
     uint64_t random_state;
     uint64_t round;
     struct unwound_stack unwound;
-    uint8_t *window;
 };
 
-void later_reads_init(struct stack_table *stacks, uint64_t start_ns, uint64_t period_ns,
+void later_reads_init(struct stack_table *stacks, const struct run_clock *clock, uint64_t period_ns,
                       struct later_reads *reads);
 void later_reads_deinit(struct later_reads *reads);
 
@@ -34,7 +35,7 @@ void later_reader_destroy(struct later_reads *reads, struct later_reader *reader
 
 /* Takes over a sample whose stack ended with END_OF_COPY, and writes it sooner or later. */
 void later_reader_take(struct later_reads *reads, struct later_reader *reader, struct sample sample,
-                       const struct unwound_stack *cut);
+                       const struct unwound_stack *cut, const struct frame_ids *below);
 /* Shows it any other sample of its thread, as evidence. */
 void later_reader_observe(struct later_reads *reads, struct later_reader *reader,
                           const struct unwound_stack *stack);

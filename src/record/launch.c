@@ -18,7 +18,7 @@ struct news {
 
 struct program_start {
     const char *path;
-    char **words, **shell_words;
+    char **words, **shell_words, **environment;
     const struct inherited_signals *signals;
     int news_fd;
 };
@@ -85,17 +85,17 @@ static int become_program(void *argument) {
     const struct program_start *start = argument;
     sigaction(SIGCHLD, &start->signals->child_action, NULL);
     sigprocmask(SIG_SETMASK, &start->signals->mask, NULL);
-    execv(start->path, start->words);
+    execve(start->path, start->words, start->environment);
     int failure = errno;
     /* As in a shell, a script needs no #! line. */
     if (failure == ENOEXEC && looks_like_text(start->path))
-        execv(start->shell_words[0], start->shell_words);
+        execve(start->shell_words[0], start->shell_words, start->environment);
     tell(start->news_fd, (struct news){.exec_failure = failure});
     _exit(STATUS_CANNOT_RUN);
 }
 
 static _Noreturn void be_seed(int go_fd, struct program_start *start) {
-    enum { STACK_SIZE = 256 << 10 };
+    enum { STACK_SIZE = 32 << 10 };
     char go;
     if (read(go_fd, &go, 1) != 1)
         _exit(0);
@@ -107,7 +107,7 @@ static _Noreturn void be_seed(int go_fd, struct program_start *start) {
     start->shell_words[0] = "/bin/sh";
     start->shell_words[1] = (char *)start->path;
 
-    char *stack = allocate_zeroed(STACK_SIZE, 1);
+    _Alignas(16) char stack[STACK_SIZE];
     pid_t program = clone(become_program, stack + STACK_SIZE, CLONE_PARENT | SIGCHLD, start);
     tell(start->news_fd,
          (struct news){.program = GREATER(program, 0), .clone_failure = program < 0 ? errno : 0});
@@ -119,13 +119,13 @@ static int cannot_start(int cause, struct error *error) {
     return STATUS_OWN_FAILURE;
 }
 
-int launch_prepare(struct launch *launch, char **words, const struct inherited_signals *signals,
-                   struct error *error) {
+int launch_prepare(struct launch *launch, char **words, char **environment,
+                   const struct inherited_signals *signals, struct error *error) {
     int go[2] = {-1, -1}, news[2] = {-1, -1};
     launch->seed = pipe2(go, O_CLOEXEC) || pipe2(news, O_CLOEXEC) ? -1 : fork();
     if (!launch->seed) {
         close(go[1]);
-        be_seed(go[0], &(struct program_start){launch->path, words, NULL, signals, news[1]});
+        be_seed(go[0], &(struct program_start){launch->path, words, NULL, environment, signals, news[1]});
     }
     close_fd(&go[0]);
     close_fd(&news[1]);

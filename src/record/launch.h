@@ -27,8 +27,8 @@ struct launch {
 
 /* Each returns 0, or the exit status that fits the error. */
 int launch_find(const char *name, struct launch *launch, struct error *error);
-int launch_prepare(struct launch *launch, char **words, const struct inherited_signals *signals,
-                   struct error *error);
+int launch_prepare(struct launch *launch, char **words, char **environment,
+                   const struct inherited_signals *signals, struct error *error);
 int launch_release(struct launch *launch, struct error *error);
 void launch_deinit(struct launch *launch);
 

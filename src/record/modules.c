@@ -173,6 +173,11 @@ struct recorded_module *module_for_generated_code(struct module_table *table, pi
     return module;
 }
 
+struct recorded_module *module_for_kernel(struct module_table *table) {
+    AUTO_FREE char *boot = procfs_boot_id();
+    return add_module(table, MODULE_KERNEL, "[kernel]", (struct span){(const uint8_t *)boot, strlen(boot)});
+}
+
 uint64_t module_bias(const struct recorded_module *module, const struct mapping *mapping) {
     uint64_t difference = 0;
     if (module->generated)

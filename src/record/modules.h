@@ -35,6 +35,7 @@ struct recorded_module *module_for_mapping(struct module_table *table, pid_t pid
 /* One for all the generated code of a process. */
 struct recorded_module *module_for_generated_code(struct module_table *table, pid_t pid,
                                                   const struct arch *arch);
+struct recorded_module *module_for_kernel(struct module_table *table);
 /* An address in the process, less the same in the module. */
 uint64_t module_bias(const struct recorded_module *module, const struct mapping *mapping);
 

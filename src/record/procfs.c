@@ -32,9 +32,13 @@ static uint64_t take_number(char **text, int base) {
     return number;
 }
 
-void procfs_each_code_mapping(pid_t pid, void (*visit)(void *context, const struct mapping *),
+char *procfs_mappings(pid_t pid) {
+    return read_entry(pid, "maps");
+}
+
+void procfs_each_code_mapping(const char *mappings, void (*visit)(void *context, const struct mapping *),
                               void *context) {
-    AUTO_FREE char *maps = read_entry(pid, "maps");
+    AUTO_FREE char *maps = copy_text(mappings);
     /* start-end rwxp offset major:minor inode path */
     for (char *rest = maps, *line; (line = strsep(&rest, "\n"));) {
         struct mapping mapping = {.start = take_number(&line, 16)};
@@ -60,32 +64,51 @@ pid_t procfs_own_pid(pid_t pid) {
     return pid;
 }
 
+bool procfs_parse_status(char *text, struct task_status *status) {
+    /* The fields after the state, as proc(5) lists them. */
+    enum { PARENT, FLAGS = 5, MINOR, CHILDREN_MINOR, MAJOR, CHILDREN_MAJOR, USER, KERNEL, FIELD_COUNT };
+    enum { PF_EXITING = 4 };
+    char *name = strchr(text, '('), *name_end = strrchr(text, ')');
+    if (!name || !name_end || name_end < name || strlen(name_end) < 4)
+        return false;
+    uint64_t fields[FIELD_COUNT];
+    char *rest = name_end + 4;
+    for (int i = 0; i < FIELD_COUNT; i++)
+        fields[i] = take_number(&rest, 10);
+    *status = (struct task_status){"",
+                                   name_end[2],
+                                   (pid_t)fields[PARENT],
+                                   fields[FLAGS] & PF_EXITING,
+                                   fields[MINOR] + fields[CHILDREN_MINOR],
+                                   fields[MAJOR] + fields[CHILDREN_MAJOR],
+                                   fields[USER],
+                                   fields[KERNEL]};
+    memcpy(status->name, name + 1, LESSER((size_t)(name_end - name - 1), sizeof status->name - 1));
+    return true;
+}
+
+bool procfs_status(pid_t pid, pid_t tid, struct task_status *status) {
+    AUTO_FREE char *name = tid ? format_text("task/%d/stat", tid) : copy_text("stat");
+    AUTO_FREE char *text = read_entry(pid, name);
+    return text && procfs_parse_status(text, status);
+}
+
 char procfs_state(pid_t pid) {
-    AUTO_FREE char *status = read_entry(pid, "stat");
-    const char *after_name = status ? strrchr(status, ')') : NULL;
-    if (!after_name || !after_name[1])
+    struct task_status status;
+    if (!procfs_status(pid, pid, &status))
         return 0;
-    return after_name[2];
+    return status.state;
 }
 
-char *procfs_name_if_living(pid_t pid) {
-    enum { PF_EXITING = 4, FIELDS_BEFORE_FLAGS = 5 };
-    /* pid (name) state parent group session terminal foreground flags */
-    AUTO_FREE char *status = read_entry(pid, "stat");
-    char *name = status ? strchr(status, '(') : NULL, *name_end = status ? strrchr(status, ')') : NULL;
-    if (!name || !name_end || strlen(name_end) < 4)
-        return NULL;
-    char *field = name_end + 4;
-    for (int i = 0; i < FIELDS_BEFORE_FLAGS; i++)
-        take_number(&field, 10);
-    return take_number(&field, 10) & PF_EXITING ? NULL
-                                                : copy_text_part(name + 1, (size_t)(name_end - name - 1));
+pid_t procfs_thread_group(pid_t tid) {
+    AUTO_FREE char *status = read_entry(tid, "status");
+    const char *at = status ? strstr(status, "\nTgid:") : NULL;
+    return at ? (pid_t)strtol(at + strlen("\nTgid:"), NULL, 10) : 0;
 }
 
-uint64_t procfs_thread_cpu_ns(pid_t pid, pid_t tid) {
-    AUTO_FREE char *name = format_text("task/%d/schedstat", tid);
-    AUTO_FREE char *counts = read_entry(pid, name);
-    return counts ? strtoull(counts, NULL, 10) : 0;
+char *procfs_boot_id(void) {
+    char *id = read_system_text("/proc/sys/kernel/random/boot_id");
+    return id ? id : copy_text("");
 }
 
 uint64_t procfs_own_peak_bytes(void) {

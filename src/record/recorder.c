@@ -1,22 +1,27 @@
 #include "record/recorder.h"
 
-#include "base/clock.h"
-
-#define REREAD_INTERVAL (200 * MILLISECOND)
+#include "record/mappings.h"
 
 void recorder_init(struct capture_writer *writer, uint64_t start_ns, uint64_t period_ns,
                    struct recorder *recorder) {
     *recorder = (struct recorder){
         .writer = writer,
+        .clock = {start_ns},
         .stacks = {.modules = &recorder->modules},
-        .tasks = {.modules = &recorder->modules, .later_reads = &recorder->later_reads, .start_ns = start_ns},
+        .kernel_frames = {&recorder->stacks},
+        .tasks = {.modules = &recorder->modules,
+                  .later_reads = &recorder->later_reads,
+                  .clock = &recorder->clock},
     };
     module_table_init(writer, &recorder->modules);
-    later_reads_init(&recorder->stacks, start_ns, period_ns, &recorder->later_reads);
+    watcher_init(&recorder->tasks.watcher);
+    later_reads_init(&recorder->stacks, &recorder->clock, period_ns, &recorder->later_reads);
 }
 
 void recorder_deinit(struct recorder *recorder) {
     later_reads_deinit(&recorder->later_reads);
+    watcher_deinit(&recorder->tasks.watcher);
+    kernel_frames_deinit(&recorder->kernel_frames);
     stack_table_deinit(&recorder->stacks);
     module_table_deinit(&recorder->modules);
     ARRAY_FREE(recorder->unwound.frames);
@@ -25,7 +30,7 @@ void recorder_deinit(struct recorder *recorder) {
 void recorder_on_loss(struct recorder *recorder, uint64_t time_ns, enum loss_kind kind, uint64_t amount) {
     recorder->lost_count += kind == LOSS_SAMPLES ? amount : 0;
     capture_write(recorder->writer, RECORD_LOSS,
-                  &(struct loss_record){elapsed_ns(recorder->tasks.start_ns, time_ns), kind, amount});
+                  &(struct loss_record){run_time(&recorder->clock, time_ns), kind, amount});
 }
 
 static void write_raw(struct recorder *recorder, struct process *process, const struct sample *sample,
@@ -48,54 +53,81 @@ static void write_raw(struct recorder *recorder, struct process *process, const 
                                               raw->stack});
 }
 
+void recorder_unwind(struct recorder *recorder, struct process *process, struct unwind_start start) {
+    struct unwound_stack *unwound = &recorder->unwound;
+    mappings_refresh(&recorder->tasks, process, DOUBT_ROUTINE);
+    start.regions = &process->regions;
+    unwind(&start, unwound);
+    bool is_odd = unwound->repairs || (unwound->end != END_THREAD_ENTRY && unwound->end != END_OF_COPY);
+    if (is_odd && mappings_refresh(&recorder->tasks, process,
+                                   unwound->frames.items[0].region ? DOUBT_ODD_STACK : DOUBT_UNKNOWN_CODE))
+        unwind(&start, unwound);
+}
+
 /* False while the kernel is loading a program, when the registers are still those of the one before. */
-static bool has_entered_program(struct recorder *recorder, struct process *process,
-                                const struct raw_sample *raw) {
+static bool has_entered_program(struct process *process, const struct raw_sample *raw) {
     bool is_in_known_code =
         code_region_at(&process->regions, raw->registers.value[raw->arch->program_counter]);
-    if (process->is_loading && raw->state == STATE_KERNEL && (!is_in_known_code || !raw->stack.size))
-        return false;
-    process->is_loading = false;
-    /* The kernel does not report code that mremap moves. */
-    if (!is_in_known_code && now_ns() > process->reread_at_ns + REREAD_INTERVAL)
-        tasks_reread_mappings(&recorder->tasks, process);
-    return true;
+    process->is_loading &= raw->state == STATE_KERNEL && (!is_in_known_code || !raw->stack.size);
+    return !process->is_loading;
+}
+
+static const struct frame_ids *frames_below(struct recorder *recorder, const struct raw_sample *raw,
+                                            const struct unwound_stack *user) {
+    struct kernel_frames *frames = &recorder->kernel_frames;
+    bool tells_entry = raw->state == STATE_KERNEL && !raw->knows_system_call;
+    kernel_frames_below(frames, tells_entry ? user : NULL, raw->kernel_chain);
+    if (raw->state == STATE_KERNEL && raw->knows_system_call)
+        ARRAY_PUSH(frames->result, system_call_frame(frames, raw->arch, raw->system_call));
+    if (raw->kernel_chain.size && frames->kernel)
+        frames->kernel->self_samples++;
+    return &frames->result;
+}
+
+static void write_sample(struct recorder *recorder, struct sample sample, const struct frame_ids *below) {
+    ARRAY_EACH (frame, *below)
+        sample.stack = intern_call(&recorder->stacks, sample.stack, *frame);
+    capture_write_sample(recorder->writer, &sample);
 }
 
 size_t recorder_on_sample(struct recorder *recorder, const struct raw_sample *raw) {
     struct thread *thread = tasks_thread(&recorder->tasks, raw->time_ns, raw->pid, raw->tid);
     struct process *process = thread->process;
-    struct sample sample = {.time_ns = elapsed_ns(recorder->tasks.start_ns, raw->time_ns),
-                            .weight = raw->weight_ns,
+    if (!run_clock_was_running(&recorder->clock, raw->time_ns) || !raw->weight)
+        return 0;
+    struct sample sample = {.time_ns = run_time(&recorder->clock, raw->time_ns),
+                            .weight = raw->weight,
                             .lane = (uint32_t)thread->lane.id,
-                            .state = (uint8_t)raw->state};
-    recorder->sample_count++;
-    if (!raw->arch || !has_entered_program(recorder, process, raw)) {
+                            .state = (uint8_t)raw->state,
+                            .weight_kind = (uint8_t)raw->weight_kind};
+    recorder->sample_count += raw->weight_kind == WEIGHT_CPU_NS;
+    if (!raw->arch || !has_entered_program(process, raw)) {
         sample.end = raw->arch ? END_IN_EXEC : END_UNKNOWN_CODE;
-        capture_write_sample(recorder->writer, &sample);
+        write_sample(recorder, sample, frames_below(recorder, raw, NULL));
         return 0;
     }
-    if (recorder->keeps_stacks)
-        write_raw(recorder, process, &sample, raw);
 
     struct unwound_stack *unwound = &recorder->unwound;
     struct stack_memory stack = {raw->registers.value[raw->arch->stack_pointer], raw->stack};
-    unwind(&(struct unwind_start){raw->arch, &process->regions, &stack, raw->registers}, unwound);
+    recorder_unwind(recorder, process, (struct unwind_start){raw->arch, NULL, &stack, raw->registers});
+    if (recorder->keeps_stacks)
+        write_raw(recorder, process, &sample, raw);
     sample.end = (uint8_t)unwound->end;
     sample.repairs = (uint8_t)unwound->repairs;
     if (unwound->frames.items[0].region)
         ((struct recorded_module *)unwound->frames.items[0].region->owner)->self_samples++;
+    const struct frame_ids *below = frames_below(recorder, raw, unwound);
 
     if (unwound->end == END_OF_COPY) {
         if (!thread->later_reader)
             thread->later_reader = later_reader_create(raw->tid, raw->arch, &process->regions);
-        later_reader_take(&recorder->later_reads, thread->later_reader, sample, unwound);
+        later_reader_take(&recorder->later_reads, thread->later_reader, sample, unwound, below);
         return SIZE_MAX;
     }
     if (thread->later_reader)
         later_reader_observe(&recorder->later_reads, thread->later_reader, unwound);
     sample.stack = intern_stack(&recorder->stacks, unwound, &thread->memo);
-    capture_write_sample(recorder->writer, &sample);
+    write_sample(recorder, sample, below);
     uint64_t used = unwound->frames.items[unwound->frames.count - 1].stack_pointer - stack.address;
     return (size_t)LESSER(used, raw->stack.size);
 }

@@ -1,21 +1,28 @@
 /* Turns what an engine sees into a capture: unwinds each sample, interns its stack and writes it. */
 #pragma once
+#include "record/kernel_frames.h"
 #include "record/tasks.h"
 
 /* What every engine yields. */
 struct raw_sample {
-    uint64_t time_ns, weight_ns;
+    uint64_t time_ns, weight;
+    enum weight_kind weight_kind;
     pid_t pid, tid;
-    enum sample_state state;
+    enum thread_state state;
     const struct arch *arch; /* NULL if the thread has no user registers */
     struct registers registers;
-    struct span stack; /* from the stack pointer up */
+    struct span stack;        /* from the stack pointer up */
+    struct span kernel_chain; /* see kernel_frames_below */
+    bool knows_system_call;
+    int64_t system_call;
 };
 
 struct recorder {
     struct capture_writer *writer;
+    struct run_clock clock;
     struct module_table modules;
     struct stack_table stacks;
+    struct kernel_frames kernel_frames;
     struct later_reads later_reads;
     struct tasks tasks;
     struct unwound_stack unwound;
@@ -30,3 +37,6 @@ void recorder_deinit(struct recorder *recorder);
 /* Returns how many bytes of stack it took to unwind the sample; SIZE_MAX if there were too few. */
 size_t recorder_on_sample(struct recorder *recorder, const struct raw_sample *raw);
 void recorder_on_loss(struct recorder *recorder, uint64_t time_ns, enum loss_kind kind, uint64_t amount);
+
+/* Into recorder->unwound, from mappings that are as fresh as the engine allows. */
+void recorder_unwind(struct recorder *recorder, struct process *process, struct unwind_start start);

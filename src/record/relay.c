@@ -10,8 +10,8 @@
 #include <sys/wait.h>
 #include <unistd.h>
 
-bool relay_init(struct relay *relay, struct error *error) {
-    *relay = (struct relay){0};
+bool relay_init(struct relay *relay, bool has_program, struct error *error) {
+    *relay = (struct relay){.witness.fd = -1};
     static const int own_faults[] = {SIGSEGV, SIGBUS, SIGILL, SIGFPE};
     sigset_t relayed;
     sigfillset(&relayed);
@@ -20,7 +20,8 @@ bool relay_init(struct relay *relay, struct error *error) {
     sigprocmask(SIG_BLOCK, &relayed, &relay->inherited.mask);
     /* If SIGCHLD stayed ignored, the exit status would be thrown away. */
     sigaction(SIGCHLD, &(struct sigaction){.sa_handler = SIG_DFL}, &relay->inherited.child_action);
-    witness_start(&relay->witness);
+    if (has_program)
+        witness_start(&relay->witness);
     relay->fd = signalfd(-1, &relayed, SFD_NONBLOCK | SFD_CLOEXEC);
     return relay->fd >= 0 || FAIL(error, "cannot watch for signals: %s. Check `ulimit -n`.", strerror(errno));
 }
@@ -48,17 +49,43 @@ static void stop_like_program(struct relay *relay, int signal_number) {
     relay->was_asked_to_stop = false;
 }
 
-/* Returns the signal that has just stopped the program, or 0. */
-static int update_program_state(struct relay *relay) {
-    int stop_signal = 0, status;
-    while (!relay->has_ended &&
-           wait4(relay->program, &status, WNOHANG | WUNTRACED | WCONTINUED, &relay->usage) > 0) {
-        relay->is_stopped = WIFSTOPPED(status);
-        relay->has_ended = WIFEXITED(status) || WIFSIGNALED(status);
-        relay->wait_status = status;
-        stop_signal = relay->is_stopped ? WSTOPSIG(status) : 0;
+static void take_news(struct relay *relay, const siginfo_t *news) {
+    if (news->si_code != CLD_STOPPED && news->si_code != CLD_CONTINUED) {
+        if (relay->on_traced)
+            relay->on_traced(relay->traced_context, news->si_pid,
+                             news->si_code == CLD_TRAPPED ? news->si_status : 0);
+        if (news->si_pid == relay->witness.pid)
+            relay->witness.pid = 0;
+    } else if (news->si_pid == relay->program) {
+        relay->is_stopped = news->si_code == CLD_STOPPED;
+        relay->new_stop_signal = relay->is_stopped ? news->si_status : 0;
     }
-    return stop_signal;
+}
+
+void relay_collect(struct relay *relay) {
+    const int anything = WEXITED | WSTOPPED | WCONTINUED | WNOHANG | __WALL;
+    while (relay->has_ended == relay->is_reaped) {
+        siginfo_t news = {0};
+        if (waitid(P_ALL, 0, &news, anything | WNOWAIT) || !news.si_pid)
+            return;
+        bool is_end = news.si_code == CLD_EXITED || news.si_code == CLD_KILLED || news.si_code == CLD_DUMPED;
+        bool is_program = news.si_pid == relay->program && !relay->is_reaped;
+        if (is_program && is_end)
+            relay->has_ended = true;
+        else if (!waitid(P_PID, (id_t)news.si_pid, &news, is_program ? anything & ~WEXITED : anything) &&
+                 news.si_pid)
+            take_news(relay, &news);
+    }
+}
+
+void relay_reap(struct relay *relay) {
+    if (!relay->has_ended || relay->is_reaped)
+        return;
+    wait4(relay->program, &relay->wait_status, 0, &relay->usage);
+    relay->is_reaped = true;
+    if (relay->on_traced)
+        relay->on_traced(relay->traced_context, relay->program, 0);
+    relay_collect(relay);
 }
 
 static void pass_on(struct relay *relay, const struct signalfd_siginfo *details) {
@@ -88,18 +115,31 @@ static void pass_on(struct relay *relay, const struct signalfd_siginfo *details)
     }
 }
 
+static bool is_request(const struct signalfd_siginfo *details) {
+    return (int)details->ssi_signo == CONTROL_SIGNAL && details->ssi_code == SI_QUEUE &&
+           details->ssi_int >= CONTROL_PAUSE && details->ssi_int <= CONTROL_STOP;
+}
+
+static bool is_interrupt(uint32_t number) {
+    return number == SIGINT || number == SIGTERM || number == SIGQUIT || number == SIGHUP;
+}
+
 void relay_handle(struct relay *relay) {
-    int stop_signal = 0;
     struct signalfd_siginfo details;
     while (!relay->has_ended && read(relay->fd, &details, sizeof details) == sizeof details) {
-        int just_stopped = update_program_state(relay);
-        stop_signal = just_stopped ? just_stopped : stop_signal;
-        if (details.ssi_signo == SIGCONT && !just_stopped)
-            stop_signal = 0;
-        if (details.ssi_signo != SIGCHLD && !relay->has_ended)
+        if (details.ssi_signo == SIGCONT)
+            relay->new_stop_signal = 0;
+        relay_collect(relay);
+        if (is_request(&details))
+            relay->request = (enum control_request)details.ssi_int;
+        else if (!relay->program && is_interrupt(details.ssi_signo))
+            relay->request = CONTROL_STOP;
+        else if (relay->program && details.ssi_signo != SIGCHLD && !relay->has_ended)
             pass_on(relay, &details);
     }
     /* With no terminal, nobody waits for a stop that they did not ask of us, and the children still run. */
+    int stop_signal = relay->new_stop_signal;
+    relay->new_stop_signal = 0;
     if (stop_signal && relay->is_stopped && (relay->was_asked_to_stop || has_terminal()))
         stop_like_program(relay, stop_signal);
 }
@@ -109,14 +149,17 @@ void relay_wait(struct relay *relay) {
         poll(&(struct pollfd){.fd = relay->fd, .events = POLLIN}, 1, -1);
         relay_handle(relay);
     }
+    relay_reap(relay);
 }
 
 bool relay_take_interrupt(struct relay *relay) {
     bool is_interrupted = false;
     struct signalfd_siginfo details;
-    while (read(relay->fd, &details, sizeof details) == sizeof details)
-        is_interrupted |=
-            details.ssi_signo == SIGINT || details.ssi_signo == SIGTERM || details.ssi_signo == SIGQUIT;
+    if (relay->program && !relay->has_ended)
+        relay_handle(relay);
+    else
+        while (read(relay->fd, &details, sizeof details) == sizeof details)
+            is_interrupted |= is_interrupt(details.ssi_signo) && details.ssi_signo != SIGHUP;
     return is_interrupted;
 }
 
@@ -127,5 +170,6 @@ void relay_release_signals(struct relay *relay) {
     sigaddset(&mask, SIGPIPE);
     sigaddset(&mask, SIGXFSZ);
     sigaddset(&mask, SIGTTOU);
+    sigaddset(&mask, CONTROL_SIGNAL);
     sigprocmask(SIG_SETMASK, &mask, NULL);
 }

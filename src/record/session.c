@@ -1,95 +1,82 @@
 #include "record/session.h"
 
-#include "base/clock.h"
-#include "base/file.h"
-#include "record/period.h"
-
 #include <poll.h>
-#include <sched.h>
-#include <sys/prctl.h>
 #include <sys/wait.h>
-#include <unistd.h>
 
 #define FLUSH_INTERVAL (400 * MILLISECOND)
 /* A program that starts thousands of processes would otherwise wake us for each library of each. */
 #define REST_AFTER_WAKING (500 * MICROSECOND)
 
-static void write_run(struct session *session, const struct session_options *options, uint64_t period_ns) {
-    AUTO_BUFFER command = {0};
-    for (char **word = options->words; *word; word++)
-        buffer_terminated(&command, *word);
-    char host[256] = "";
-    gethostname(host, sizeof host - 1);
-    cpu_set_t allowed;
-    long cpu_count =
-        sched_getaffinity(0, sizeof allowed, &allowed) ? sysconf(_SC_NPROCESSORS_ONLN) : CPU_COUNT(&allowed);
-    capture_write(&session->writer, RECORD_RUN,
-                  &(struct run_record){clock_ns(CLOCK_REALTIME), session->start_ns,
-                                       session->engine->kind->name, period_ns,
-                                       session->engine->samples_kernel ? RUN_SAMPLES_KERNEL : 0,
-                                       (uint64_t)cpu_count, host, buffer_span(&command)});
-    capture_flush(&session->writer);
+static size_t drain(struct session *session, uint64_t until_ns) {
+    struct engine *engine = session->engine;
+    size_t count = engine->kind->drain ? engine->kind->drain(engine, &session->recorder, until_ns) : 0;
+    return count + agent_link_drain(&session->agent, &session->recorder, until_ns);
 }
 
-static bool is_written(const struct session *session, struct error *error) {
-    if (session->writer.chunks.failure)
-        output_file_explain(session->output.path, session->writer.chunks.failure, error);
-    return !session->writer.chunks.failure;
+static void set_sampling(struct session *session, bool is_on) {
+    struct engine *engine = session->engine;
+    agent_link_assign(&session->agent, engine->agent_tasks | (is_on ? 0 : AGENT_PAUSED));
+    if (engine->kind->set_sampling)
+        engine->kind->set_sampling(engine, is_on);
 }
 
-static bool open_output(struct session *session, const char *path, struct error *error) {
-    if (is_same_file(path, session->launch.path))
-        return FAIL(error, "the capture would overwrite the program, %s. Choose another name with -o FILE.",
-                    path);
-    if (!output_file_open(path, &session->output, error))
-        return false;
-    capture_writer_init(session->output.fd, &session->writer);
-    return is_written(session, error);
-}
-
-/* The seed has been forked by now, so the program inherits none of this. */
-static void prepare_own_process(void) {
-    struct rlimit files;
-    if (!getrlimit(RLIMIT_NOFILE, &files)) {
-        files.rlim_cur = files.rlim_max;
-        setrlimit(RLIMIT_NOFILE, &files);
+/* Brings everything up to date, and stops the clock. */
+static void settle(struct session *session) {
+    struct recorder *recorder = &session->recorder;
+    set_sampling(session, false);
+    uint64_t now = now_ns();
+    if (!recorder->clock.is_paused) {
+        drain(session, now);
+        watcher_look_at_all(recorder);
+        gauges_read(&session->gauges, recorder);
+        run_clock_pause(&recorder->clock, session->relay.has_ended ? now : now_ns());
     }
-    prctl(PR_SET_TIMERSLACK, 1);
+    tasks_stop_reading(&recorder->tasks);
 }
 
-int session_start(const struct session_options *options, struct session *session, struct error *error) {
-    *session = (struct session){.output.fd = -1, .relay = {.fd = -1, .witness.fd = -1}};
-    int status = launch_find(options->words[0], &session->launch, error);
-    if (status)
-        return status;
-    if (!relay_init(&session->relay, error) ||
-        launch_prepare(&session->launch, options->words, &session->relay.inherited, error))
-        return STATUS_OWN_FAILURE;
-    prepare_own_process();
-    if (!open_output(session, options->output_path, error))
-        return STATUS_OWN_FAILURE;
-
-    struct engine_request request = {session->launch.seed, choose_period_ns(options->rate_hz, now_ns())};
-    session->engine = engine_start(options->engine, &request, error);
-    if (!session->engine)
-        return STATUS_OWN_FAILURE;
-    session->start_ns = now_ns();
-    recorder_init(&session->writer, session->start_ns, request.period_ns, &session->recorder);
-    session->recorder.keeps_stacks = options->keeps_stacks;
-    write_run(session, options, request.period_ns);
-    if (!is_written(session, error))
-        return STATUS_OWN_FAILURE;
-
-    status = launch_release(&session->launch, error);
-    if (status)
-        return status;
-    session->relay.program = session->launch.program;
-    launch_drop_inherited_descriptors();
-    if (!output_file_commit(&session->output, error)) {
-        relay_wait(&session->relay);
-        return STATUS_OWN_FAILURE;
+void session_set_paused(struct session *session, bool is_paused) {
+    struct recorder *recorder = &session->recorder;
+    if (is_paused) {
+        session->has_left_time_out = true;
+        settle(session);
+        capture_flush(&session->writer);
+    } else if (recorder->clock.is_paused) {
+        if (!session->engine->reports_tasks)
+            discover_tasks(recorder, &session->discovery, true);
+        gauges_read(&session->gauges, recorder);
+        run_clock_resume(&recorder->clock, now_ns());
+        set_sampling(session, true);
+        watcher_skip_ahead(recorder);
     }
-    return 0;
+    session->resume_at_ns = NEVER;
+    control_announce(session->output.fd, is_paused);
+}
+
+static bool has_process_ended(const struct session *session) {
+    const struct process *process =
+        map_pointer(&session->recorder.tasks.processes, (uint64_t)session->options.running);
+    if (!session->options.running)
+        return session->relay.has_ended;
+    /* While paused, nothing looks at its threads. */
+    struct task_status status;
+    return !process || !process->living_count ||
+           (session->recorder.clock.is_paused && !procfs_status(process->pid, 0, &status));
+}
+
+/* Returns when it next has something to do. */
+static uint64_t obey(struct session *session, uint64_t now) {
+    const struct run_clock *clock = &session->recorder.clock;
+    enum control_request request = now >= session->resume_at_ns ? CONTROL_RESUME : session->relay.request;
+    if (request == session->relay.request)
+        session->relay.request = CONTROL_NONE;
+    if (request == CONTROL_PAUSE || request == CONTROL_RESUME)
+        session_set_paused(session, request == CONTROL_PAUSE);
+    uint64_t end_ns = session->options.duration_ns && !clock->is_paused
+                          ? clock->origin_ns + session->options.duration_ns
+                          : NEVER;
+    session->is_over = request == CONTROL_STOP || now >= end_ns || has_process_ended(session) ||
+                       session->writer.chunks.failure;
+    return LESSER(end_ns, session->resume_at_ns);
 }
 
 /* Cut stacks can be completed only if they are seen soon, and most programs show at once if they have any. */
@@ -102,30 +89,52 @@ static bool wait_until(struct session *session, uint64_t deadline_ns, bool liste
     struct pollfd watched[] = {{session->relay.fd, POLLIN}, {session->engine->ready_fd, POLLIN}};
     struct timespec timeout = ns_timespec(elapsed_ns(now_ns(), deadline_ns));
     ppoll(watched, listens_to_engine ? 2 : 1, &timeout, NULL);
-    if (watched[0].revents)
+    if (watched[0].revents || session->relay.new_stop_signal)
         relay_handle(&session->relay);
     return watched[1].revents;
 }
 
-static void record_until_exit(struct session *session) {
+/* Returns when it next has something to do. */
+static uint64_t keep_ledger(struct session *session, uint64_t now) {
+    struct recorder *recorder = &session->recorder;
+    if (recorder->clock.is_paused)
+        return NEVER;
+    if (!session->engine->reports_tasks)
+        discovery_poll(recorder, &session->discovery);
+    if (now >= session->gauges.due_ns)
+        gauges_read(&session->gauges, recorder);
+    return watcher_poll(recorder);
+}
+
+static void record_until_over(struct session *session) {
     struct recorder *recorder = &session->recorder;
     uint64_t flush_ns = session->start_ns + FLUSH_INTERVAL, busy_ns = session->start_ns;
-    bool was_woken = false;
-    while (!session->relay.has_ended && !session->writer.chunks.failure) {
+    for (bool was_woken = false;;) {
+        /* Whatever an event depends on was written before that event's time. So if the clock is read before
+         * the rings are, every event up to that reading comes with all that it needs, from whichever ring. */
         uint64_t now = now_ns();
-        if (session->engine->kind->drain(session->engine, recorder))
+        if (drain(session, now))
             busy_ns = now;
-        uint64_t deadline = later_reads_poll(&recorder->later_reads);
+        uint64_t deadlines[4];
+        deadlines[0] = later_reads_poll(&recorder->later_reads);
+        deadlines[1] = keep_ledger(session, now);
+        deadlines[2] = obey(session, now);
+        deadlines[3] = session->engine->due_ns;
+        if (session->is_over)
+            return;
         if (now >= flush_ns) {
             tasks_retire(&recorder->tasks, now);
             module_table_tend(&recorder->modules);
             capture_flush(&session->writer);
             flush_ns = now + FLUSH_INTERVAL;
         }
-        uint64_t usual = now + (was_woken ? REST_AFTER_WAKING
-                                          : drain_interval(session->engine, now - session->start_ns,
-                                                           now - busy_ns > SECOND));
-        was_woken = wait_until(session, LESSER(deadline, usual), !was_woken);
+        uint64_t age_ns = elapsed_ns(recorder->clock.resumed_at_ns, now);
+        uint64_t deadline =
+            now +
+            (was_woken ? REST_AFTER_WAKING : drain_interval(session->engine, age_ns, now - busy_ns > SECOND));
+        for (size_t i = 0; i < COUNT_OF(deadlines); i++)
+            deadline = LESSER(deadline, deadlines[i]);
+        was_woken = wait_until(session, deadline, !was_woken);
     }
 }
 
@@ -133,52 +142,100 @@ static uint64_t timeval_ns(struct timeval time) {
     return (uint64_t)time.tv_sec * SECOND + (uint64_t)time.tv_usec * MICROSECOND;
 }
 
-int session_run(struct session *session) {
+static int exit_status_of(const struct relay *relay) {
+    return WIFSIGNALED(relay->wait_status) ? 128 + WTERMSIG(relay->wait_status)
+                                           : WEXITSTATUS(relay->wait_status);
+}
+
+static void describe_exit(const struct session *session, struct run_end_record *end) {
+    const struct relay *relay = &session->relay;
+    end->is_exit_unknown = !relay->is_reaped;
+    if (!relay->is_reaped)
+        return;
+    end->signal = WIFSIGNALED(relay->wait_status) ? (uint64_t)WTERMSIG(relay->wait_status) : 0;
+    end->dumped_core = end->signal && WCOREDUMP(relay->wait_status);
+    end->exit_status = (uint64_t)exit_status_of(relay);
+    if (!session->has_left_time_out)
+        end->reaped_cpu_ns = timeval_ns(relay->usage.ru_utime) + timeval_ns(relay->usage.ru_stime);
+}
+
+static void write_notes(struct session *session, size_t still_running) {
+    if (still_running && session->relay.is_reaped)
+        capture_write_note(&session->writer, "outlived",
+                           "%zu of the program's processes outlived it, and were recorded only until it "
+                           "ended. To profile a daemon, "
+                           "have it stay in the foreground, or attach to it with -p.",
+                           still_running);
+    if (session->agent.refused_count)
+        capture_write_note(&session->writer, "bad-messages",
+                           "%zu messages from inside the program made no sense, and were dropped. It may be "
+                           "writing to memory that is not its own.",
+                           session->agent.refused_count);
+    if (!procfs_is_ours() || session->recorder.tasks.watcher.was_refused)
+        capture_write_note(&session->writer, "waits-unseen",
+                           "Some waits have no stacks, because /proc would not show them. %s",
+                           procfs_is_ours()
+                               ? "A process has changed its user, or forbids debugging: run whyslow as root."
+                               : "Mount /proc for this pid namespace.");
+}
+
+void session_run(struct session *session) {
     /* Among hundreds of busy threads, an equal share of the CPU is too little. Only root may ask for more. */
     int usual_niceness = getpriority(PRIO_PROCESS, 0);
     setpriority(PRIO_PROCESS, 0, -15);
     uint64_t cpu_at_start = clock_ns(CLOCK_PROCESS_CPUTIME_ID);
-    record_until_exit(session);
-    uint64_t end_ns = now_ns();
+    struct recorder *recorder = &session->recorder;
+    record_until_over(session);
+
+    settle(session);
+    relay_reap(&session->relay);
     struct engine *engine = session->engine;
-    engine->kind->stop(engine, &session->recorder);
-    size_t still_running = tasks_end(&session->recorder.tasks, end_ns);
-    struct run_end_record end = {.time_ns = end_ns - session->start_ns,
+    if (engine->kind->stop)
+        engine->kind->stop(engine, recorder);
+    agent_link_drain(&session->agent, recorder, NEVER);
+    write_notes(session, tasks_end(&recorder->tasks, now_ns()));
+    agent_link_close(&session->agent);
+
+    struct run_end_record end = {.time_ns = run_time(&recorder->clock, now_ns()),
                                  .recorder_cpu_ns = clock_ns(CLOCK_PROCESS_CPUTIME_ID) - cpu_at_start,
-                                 .recorder_peak_bytes = procfs_own_peak_bytes()};
-    if (session->recorder.sample_count >= 20)
+                                 .recorder_peak_bytes = procfs_own_peak_bytes(),
+                                 .paused_ns =
+                                     session->has_left_time_out
+                                         ? now_ns() - session->start_ns - run_time(&recorder->clock, now_ns())
+                                         : 0};
+    if (recorder->sample_count >= 20 && engine->kind->sample_cost_ns)
         end.sample_cost_ns = engine->kind->sample_cost_ns(engine);
     engine->kind->destroy(engine);
     session->engine = NULL;
     setpriority(PRIO_PROCESS, 0, usual_niceness);
-
-    /* If the disk has filled up, the recording is over, but the program is not. */
-    struct relay *relay = &session->relay;
-    relay_wait(relay);
-    witness_stop(&relay->witness);
-    end.signal = WIFSIGNALED(relay->wait_status) ? (uint64_t)WTERMSIG(relay->wait_status) : 0;
-    end.exit_status = end.signal ? 128 + end.signal : (uint64_t)WEXITSTATUS(relay->wait_status);
-    end.reaped_cpu_ns = timeval_ns(relay->usage.ru_utime) + timeval_ns(relay->usage.ru_stime);
-    if (still_running)
-        capture_write_note(
-            &session->writer, "outlived",
-            "%zu of the program's processes outlived it, and were recorded only until it ended. To "
-            "profile a daemon, have it stay in the foreground.",
-            still_running);
+    describe_exit(session, &end);
     capture_write(&session->writer, RECORD_RUN_END, &end);
     capture_flush(&session->writer);
-    return (int)end.exit_status;
 }
 
 bool session_close(struct session *session, struct error *error) {
     capture_close(&session->writer);
-    return is_written(session, error);
+    control_withdraw(session->output.fd);
+    if (session->writer.chunks.failure)
+        output_file_explain(session->output.path, session->writer.chunks.failure, error);
+    return !session->writer.chunks.failure;
+}
+
+int session_await_exit(struct session *session) {
+    relay_wait(&session->relay);
+    witness_stop(&session->relay.witness);
+    return exit_status_of(&session->relay);
 }
 
 void session_deinit(struct session *session) {
     if (session->engine)
         session->engine->kind->destroy(session->engine);
+    if (session->recorder.writer)
+        tasks_end(&session->recorder.tasks, now_ns());
     recorder_deinit(&session->recorder);
+    gauges_deinit(&session->gauges);
+    discovery_deinit(&session->discovery);
+    agent_link_close(&session->agent);
     capture_writer_deinit(&session->writer);
     output_file_close(&session->output);
     launch_deinit(&session->launch);

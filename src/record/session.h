@@ -1,31 +1,46 @@
-/* One recording, from finding the program to its exit. */
+/* One recording, from finding the program to the last sample. */
 #pragma once
 #include "base/output_file.h"
 #include "record/engine.h"
-#include "record/relay.h"
+#include "record/ledger/discovery.h"
+#include "record/ledger/gauges.h"
 
 struct session_options {
     const char *output_path, *engine;
-    double rate_hz;
-    bool keeps_stacks;
-    char **words; /* the program and its arguments */
+    double rate_hz; /* 0 for the default */
+    struct event_names events;
+    uint64_t delay_ns, duration_ns; /* 0 for none */
+    bool starts_paused, keeps_stacks, forgoes_agent;
+    char **words;  /* the program and its arguments */
+    pid_t running; /* or else the process to attach to */
 };
 
 struct session {
+    struct session_options options;
     struct launch launch;
     struct relay relay;
     struct output_file output;
     struct capture_writer writer;
+    struct agent_link agent;
     struct engine *engine;
     struct recorder recorder;
+    struct discovery discovery;
+    struct gauges gauges;
     uint64_t start_ns;
+    uint64_t resume_at_ns; /* NEVER unless it is waiting out a delay */
+    bool is_over, has_left_time_out;
 };
 
 /* Returns 0 once the program runs. Otherwise it returns whyslow's exit status, and any earlier capture at
  * the output's path is untouched. The session needs session_deinit either way. */
 int session_start(const struct session_options *options, struct session *session, struct error *error);
-/* Records until the program ends, and returns its exit status. The capture is left open, for names. */
-int session_run(struct session *session);
+/* Records until the program ends, or until it is told to stop. The capture is left open, for names. */
+void session_run(struct session *session);
 /* False if any part of the capture could not be written. */
 bool session_close(struct session *session, struct error *error);
+/* Waits for the program if it still runs, and returns its exit status; 0 when attached. */
+int session_await_exit(struct session *session);
 void session_deinit(struct session *session);
+
+/* For session_start. */
+void session_set_paused(struct session *session, bool is_paused);

@@ -29,7 +29,7 @@ uint32_t intern_frame(struct stack_table *table, const struct unwound_frame *fra
     return id;
 }
 
-static uint32_t intern_call(struct stack_table *table, uint32_t parent, uint32_t frame) {
+uint32_t intern_call(struct stack_table *table, uint32_t parent, uint32_t frame) {
     uint32_t id = map_id(&table->stacks, key_pair(parent, frame));
     if (id)
         return id;

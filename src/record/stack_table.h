@@ -21,6 +21,11 @@ struct stack_memo {
     size_t count, capacity;
 };
 
+struct frame_ids {
+    uint32_t *items;
+    size_t count, capacity;
+};
+
 struct remembered_call {
     uint32_t parent, frame, stack;
 };
@@ -34,6 +39,7 @@ struct calls_memo {
 void stack_table_deinit(struct stack_table *table);
 
 uint32_t intern_frame(struct stack_table *table, const struct unwound_frame *frame);
+uint32_t intern_call(struct stack_table *table, uint32_t parent, uint32_t frame);
 /* `frames` go from the outermost inwards. */
 uint32_t intern_calls(struct stack_table *table, uint32_t parent, const uint32_t *frames, size_t count,
                       struct calls_memo *memo);

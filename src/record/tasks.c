@@ -1,6 +1,6 @@
 #include "record/tasks.h"
 
-#include "base/clock.h"
+#include "record/mappings.h"
 
 #include <errno.h>
 #include <signal.h>
@@ -20,8 +20,9 @@ static void forget_if_current(struct map *map, uint64_t key, const void *value) 
         map_remove(map, key);
 }
 
-static void write_lane(struct tasks *tasks, struct thread *thread, const char *name) {
-    snprintf(thread->name, sizeof thread->name, "%s", name);
+void tasks_write_lane(struct tasks *tasks, struct thread *thread, const char *name) {
+    if (name != thread->name)
+        snprintf(thread->name, sizeof thread->name, "%s", name);
     thread->lane.name = thread->name;
     capture_write(tasks->modules->writer, RECORD_LANE, &thread->lane);
 }
@@ -30,15 +31,18 @@ static struct thread *add_thread(struct tasks *tasks, uint64_t time_ns, struct p
                                  const char *name) {
     struct thread *earlier = map_pointer(&tasks->threads, (uint64_t)tid);
     process->thread_count++;
+    process->living_count++;
     if (earlier)
         tasks_on_exit(tasks, time_ns, earlier);
     struct thread *thread = NEW(struct thread);
     thread->process = process;
     thread->lane = (struct lane_record){++tasks->lane_count, LANE_THREAD, (uint64_t)process->pid,
-                                        (uint64_t)tid, elapsed_ns(tasks->start_ns, time_ns)};
+                                        (uint64_t)tid, run_time(tasks->clock, time_ns)};
     thread->end.lane = thread->lane.id;
+    watcher_add(&tasks->watcher, thread);
+    thread->watch.was_there_before = !run_clock_was_running(tasks->clock, time_ns);
     map_put_pointer(&tasks->threads, (uint64_t)tid, thread);
-    write_lane(tasks, thread, name);
+    tasks_write_lane(tasks, thread, name);
     return thread;
 }
 
@@ -46,7 +50,7 @@ static struct process *find_process(struct tasks *tasks, pid_t pid) {
     struct process *process = map_pointer(&tasks->processes, (uint64_t)pid);
     if (!process) {
         process = add_process(tasks, pid);
-        tasks_reread_mappings(tasks, process);
+        process->has_stale_mappings = true;
     }
     return process;
 }
@@ -58,6 +62,12 @@ struct thread *tasks_thread(struct tasks *tasks, uint64_t time_ns, pid_t pid, pi
     return add_thread(tasks, time_ns, find_process(tasks, pid), tid, "");
 }
 
+const struct arch *process_arch(struct tasks *tasks, struct process *process) {
+    if (!process->arch || process->has_stale_mappings)
+        mappings_refresh(tasks, process, DOUBT_UNKNOWN_CODE);
+    return process->arch ? process->arch : arch_of_host(sizeof(void *));
+}
+
 void tasks_on_fork(struct tasks *tasks, uint64_t time_ns, pid_t pid, pid_t tid, pid_t parent_pid,
                    pid_t parent_tid) {
     const struct thread *parent = tasks_thread(tasks, time_ns, parent_pid, parent_tid);
@@ -65,12 +75,13 @@ void tasks_on_fork(struct tasks *tasks, uint64_t time_ns, pid_t pid, pid_t tid, 
     if (pid != parent_pid) {
         process = add_process(tasks, pid);
         process->arch = parent->process->arch;
+        process->has_stale_mappings = parent->process->has_stale_mappings;
         if (parent->process->generated) {
             process->generated = module_for_generated_code(tasks->modules, pid, process->arch);
         }
         address_space_copy(&parent->process->regions, process->generated, &process->regions);
     }
-    add_thread(tasks, time_ns, process, tid, parent->name);
+    add_thread(tasks, time_ns, process, tid, parent->name)->was_reported = true;
 }
 
 static void stop_reading(struct tasks *tasks, struct thread *thread) {
@@ -81,13 +92,14 @@ static void stop_reading(struct tasks *tasks, struct thread *thread) {
 /* When another thread calls exec, the first one exits and the caller takes over its id. */
 static struct thread *thread_that_execs(struct tasks *tasks, struct process *process) {
     struct thread *thread = map_pointer(&tasks->threads, (uint64_t)process->pid);
-    if (thread && !thread->end.time_ns)
+    if (thread && !thread->has_ended)
         return thread;
     for (size_t position = 0; (thread = map_next_pointer(&tasks->threads, &position));) {
-        if (thread->process == process && !thread->end.time_ns) {
+        if (thread->process == process && !thread->has_ended) {
             map_remove(&tasks->threads, thread->lane.tid);
             thread->lane.tid = (uint64_t)process->pid;
             map_put_pointer(&tasks->threads, thread->lane.tid, thread);
+            watcher_reopen(&tasks->watcher, thread);
             break;
         }
     }
@@ -101,17 +113,22 @@ void tasks_on_exec(struct tasks *tasks, uint64_t time_ns, pid_t pid, const char 
     struct thread *thread = thread_that_execs(tasks, process);
     if (thread) {
         stop_reading(tasks, thread);
-        write_lane(tasks, thread, name);
+        tasks_write_lane(tasks, thread, name);
     } else {
         add_thread(tasks, time_ns, process, pid, name);
     }
     address_space_clear(&process->regions);
-    *process = (struct process){.pid = pid, .thread_count = process->thread_count, .is_loading = true};
+    *process = (struct process){.pid = pid,
+                                .thread_count = process->thread_count,
+                                .living_count = process->living_count,
+                                .is_loading = tasks->has_mapping_events,
+                                .executed_at_ns = time_ns,
+                                .has_stale_mappings = !tasks->has_mapping_events};
 }
 
 void tasks_on_rename(struct tasks *tasks, struct thread *thread, const char *name) {
     if (strcmp(thread->name, name) != 0)
-        write_lane(tasks, thread, name);
+        tasks_write_lane(tasks, thread, name);
 }
 
 void tasks_on_map(struct tasks *tasks, struct process *process, const struct mapping *mapping) {
@@ -126,9 +143,16 @@ void tasks_on_map(struct tasks *tasks, struct process *process, const struct map
 }
 
 void tasks_on_exit(struct tasks *tasks, uint64_t time_ns, struct thread *thread) {
-    if (thread->end.time_ns)
+    if (thread->has_ended)
         return;
-    thread->end.time_ns = GREATER(elapsed_ns(tasks->start_ns, time_ns), 1);
+    thread->has_ended = true;
+    thread->ended_at_ns = time_ns;
+    thread->end.time_ns =
+        GREATER(run_time(tasks->clock, thread->last_heard_ns ? thread->last_heard_ns : time_ns), 1);
+    thread->process->living_count--;
+    if (thread->lane.tid == thread->lane.pid && !tasks->clock->is_paused)
+        watcher_read_last_counts(tasks, thread);
+    watcher_remove(&tasks->watcher, thread);
     stop_reading(tasks, thread);
     ARRAY_PUSH(tasks->exited, thread);
 }
@@ -142,30 +166,15 @@ void tasks_on_cpu_time(struct tasks *tasks, pid_t tid, uint64_t cpu_ns, uint64_t
     thread->end.cpus_used++;
 }
 
-struct rereading {
-    struct tasks *tasks;
-    struct process *process;
-};
-
-static void on_reread_mapping(void *context, const struct mapping *mapping) {
-    struct rereading *rereading = context;
-    if (strcmp(mapping->path, "[vsyscall]") != 0)
-        tasks_on_map(rereading->tasks, rereading->process, mapping);
-}
-
-void tasks_reread_mappings(struct tasks *tasks, struct process *process) {
-    process->reread_at_ns = now_ns();
-    procfs_each_code_mapping(process->pid, on_reread_mapping, &(struct rereading){tasks, process});
-}
-
-void tasks_reread_all(struct tasks *tasks) {
-    struct process *process;
-    for (size_t position = 0; (process = map_next_pointer(&tasks->processes, &position));)
-        tasks_reread_mappings(tasks, process);
+void tasks_stop_reading(struct tasks *tasks) {
+    struct thread *thread;
+    for (size_t position = 0; (thread = map_next_pointer(&tasks->threads, &position));)
+        stop_reading(tasks, thread);
 }
 
 static void retire(struct tasks *tasks, struct thread *thread) {
     stop_reading(tasks, thread);
+    watcher_close(thread, tasks->modules->writer);
     capture_write(tasks->modules->writer, RECORD_LANE_END, &thread->end);
     struct process *process = thread->process;
     forget_if_current(&tasks->threads, thread->lane.tid, thread);
@@ -181,7 +190,7 @@ static void retire(struct tasks *tasks, struct thread *thread) {
 void tasks_retire(struct tasks *tasks, uint64_t time_ns) {
     size_t kept = 0;
     ARRAY_EACH (thread, tasks->exited) {
-        if (tasks->start_ns + (*thread)->end.time_ns + KEPT_AFTER_EXIT <= time_ns)
+        if ((*thread)->ended_at_ns + KEPT_AFTER_EXIT <= time_ns)
             retire(tasks, *thread);
         else
             tasks->exited.items[kept++] = *thread;
@@ -194,9 +203,7 @@ size_t tasks_end(struct tasks *tasks, uint64_t time_ns) {
     struct thread *thread;
     for (size_t position = 0; (thread = map_next_pointer(&tasks->threads, &position));) {
         pid_t pid = thread->process->pid;
-        if (!thread->end.time_ns && !thread->end.cpu_ns) {
-            thread->end.cpu_ns = procfs_thread_cpu_ns(pid, (pid_t)thread->lane.tid);
-            thread->end.cpus_used = 1;
+        if (!thread->has_ended && !thread->end.cpu_ns) {
             if (!kill(pid, 0) || errno == EPERM)
                 map_put_id(&running, (uint64_t)pid, 1);
             if (thread->process->generated)

@@ -1,3 +1,4 @@
+#include "machine/straight_line.h"
 #include "unwind/walk.h"
 
 const struct code_region *code_region_at(const struct code_regions *regions, uint64_t address) {
@@ -52,6 +53,20 @@ static enum rule_outcome step_by_following(const struct walk *walk, struct step 
                         REPAIR_FOLLOWED_CODE, step);
 }
 
+/* /proc does not give a blocked thread's frame pointer. Unless the frame has grown, its prologue tells it. */
+static enum rule_outcome step_by_prologue(const struct walk *walk, struct step *step) {
+    const struct code_site *site = walk->here.site;
+    unsigned frame_pointer = walk->start->arch->frame_pointer;
+    uint64_t size = 0;
+    if (!site->rule || site->rule->cfa.kind != RULE_REGISTER || site->rule->cfa.base != frame_pointer ||
+        register_is_known(&walk->registers, frame_pointer) ||
+        !code_frame_size(&walk->here.region->module->code, site->function_start, &size))
+        return RULE_FAILS;
+    struct walk assuming = *walk;
+    register_set(&assuming.registers, frame_pointer, walk_stack_pointer(walk) + size);
+    return step_by_rule(&assuming, site->rule, REPAIR_FOLLOWED_CODE, step);
+}
+
 /* makecontext and its kind plant the first address of a function, where a call would leave a later one. */
 static bool returns_to_start_of_function(const struct walk *walk) {
     struct rule_input input = walk_input(walk);
@@ -83,7 +98,7 @@ static enum stack_end find_repaired_step(const struct walk *walk, struct step *s
     enum rule_outcome outcome = step_by_following(walk, step);
     if (outcome == RULE_NEEDS_MORE_STACK)
         return END_OF_COPY;
-    if (outcome == RULE_HOLDS)
+    if (outcome == RULE_HOLDS || step_by_prologue(walk, step) == RULE_HOLDS)
         return END_UNKNOWN;
     if (!walk->here.site->rule && has_just_cleared_frame_pointer(walk))
         return END_THREAD_ENTRY;

@@ -32,6 +32,7 @@ def build_folder():
 def _installed(build):
     folder = Path(tempfile.mkdtemp(dir=SHARED))
     folder.chmod(0o755)
+    shutil.copy(build / "libwhyslow-agent.so", folder)
     return shutil.copy(build / "whyslow", folder)
 
 

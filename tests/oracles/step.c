@@ -2,6 +2,7 @@
  *
  * Now and then it single-steps the program's main thread, keeps a shadow stack, and unwinds at every
  * instruction. It needs no CFI, so it can judge hand-written assembly. x86-64 only. */
+#include "record/mappings.h"
 #include "record/recorder.h"
 
 #include <fcntl.h>
@@ -107,7 +108,7 @@ static int resume(const struct stepper *stepper, enum __ptrace_request how, long
 
 /* Returns what resume last did. A signal of the program's own ends the burst. */
 static int run_burst(struct stepper *stepper, long steps) {
-    tasks_reread_mappings(&stepper->recorder.tasks, stepper->process);
+    mappings_reread(&stepper->recorder.tasks, stepper->process);
     stepper->shadow.count = stepper->claims.count = 0;
     struct user_regs_struct before, now;
     ptrace(PTRACE_GETREGS, stepper->pid, NULL, &now);

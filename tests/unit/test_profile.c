@@ -49,7 +49,8 @@ static void write_random_sample(struct capture_writer *writer, uint64_t *seed, u
                                                   .lane = 1 + number % LANES,
                                                   .stack = stack,
                                                   .state = is_kernel ? STATE_KERNEL : STATE_USER,
-                                                  .end = END_THREAD_ENTRY});
+                                                  .end = END_THREAD_ENTRY,
+                                                  .weight_kind = WEIGHT_CPU_NS});
 }
 
 /* The first thread has `unsampled_ns` more CPU time than its samples show. */
@@ -59,7 +60,9 @@ static struct made_run make_run(uint64_t seed, uint64_t flags, uint64_t unsample
     struct capture_writer writer;
     capture_writer_init(fd, &writer);
     capture_write(&writer, RECORD_RUN,
-                  &(struct run_record){.engine = "made", .period_ns = MILLISECOND, .flags = flags});
+                  &(struct run_record){.engine = "made",
+                                       .period_ns = MILLISECOND,
+                                       .flags = flags | RUN_SAMPLES_EVENLY | RUN_TELLS_KERNEL});
     capture_write(&writer, RECORD_MODULE, &(struct module_record){1, MODULE_FILE, .path = "/made"});
     chunk_writer_add(&writer.chunks, UNKNOWN_RECORD, BYTES("from a later version"));
     for (uint64_t lane = 1; lane <= LANES; lane++)

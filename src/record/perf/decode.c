@@ -37,16 +37,19 @@ static void on_sample(struct perf_decoder *decoder, const struct ring_record *re
                       struct recorder *recorder) {
     struct cursor cursor = cursor_over(record->body);
     bool is_user = (record->misc & PERF_RECORD_MISC_CPUMODE_MASK) == PERF_RECORD_MISC_USER;
-    struct raw_sample sample = {.weight_ns = decoder->events->period_ns,
-                                .state = is_user ? STATE_USER : STATE_KERNEL};
+    struct raw_sample sample = {.time_ns = record->time_ns, .state = is_user ? STATE_USER : STATE_KERNEL};
     sample.pid = read_pid(&cursor);
     sample.tid = read_pid(&cursor);
-    sample.time_ns = cursor_u64(&cursor);
+    cursor_u64(&cursor); /* the time, on the kernel's own clock */
+    uint32_t chosen = map_id(&decoder->events->chosen_by_id, cursor_u64(&cursor));
+    sample.weight_kind = chosen ? WEIGHT_FIRST_EVENT + chosen - 1 : WEIGHT_CPU_NS;
+    sample.weight = cursor_u64(&cursor);
+    sample.kernel_chain = cursor_take(&cursor, cursor_u64(&cursor) * sizeof(uint64_t));
     read_registers(decoder->events, &cursor, &sample);
     struct span reserved = cursor_take(&cursor, cursor_u64(&cursor));
     if (reserved.size)
         sample.stack = span_part(reserved, 0, cursor_u64(&cursor));
-    if (cursor.failed || sample.tid <= 0)
+    if (cursor.failed || sample.tid <= 0 || decoder->awaits_exec)
         return;
     /* Another CPU wrote these bytes, and unwinding would wait for them one cache line at a time. */
     for (size_t offset = 0; offset < LESSER(sample.stack.size, PREFETCHED); offset += CACHE_LINE)
@@ -56,6 +59,8 @@ static void on_sample(struct perf_decoder *decoder, const struct ring_record *re
         map_untouched_stack(&sample, reserved.size);
         needed = sample.stack.size;
     }
+    if (chosen)
+        return;
     decoder->overrun_copies += needed == SIZE_MAX;
     copy_policy_on_sample(decoder->policy, needed);
 }
@@ -94,16 +99,17 @@ static void on_name(const struct ring_record *record, struct tasks *tasks) {
 
 /* The kernel takes the events off a process that gains privileges, and reports that as an exit. */
 static void note_if_hidden(struct perf_decoder *decoder, const struct thread *thread, struct tasks *tasks) {
-    if (decoder->has_noted_hidden || thread->process->thread_count > 1)
+    struct task_status status;
+    pid_t pid = thread->process->pid;
+    if (decoder->has_noted_hidden || thread->process->thread_count > 1 || !procfs_status(pid, pid, &status) ||
+        status.is_exiting)
         return;
-    AUTO_FREE char *name = procfs_name_if_living(thread->process->pid);
-    decoder->has_noted_hidden = name;
-    if (name)
-        capture_write_note(
-            tasks->modules->writer, NOTE_HIDDEN_PROCESS,
-            "Process %d (%s) ran a set-user-id or unreadable program, which the kernel hides from profilers, "
-            "with all its children. Profile a plain copy of it, or start whyslow as that user.",
-            thread->process->pid, name);
+    decoder->has_noted_hidden = true;
+    capture_write_note(
+        tasks->modules->writer, NOTE_HIDDEN_PROCESS,
+        "Process %d (%s) ran a set-user-id or unreadable program, which the kernel hides from profilers, "
+        "with all its children. Profile a plain copy of it, or start whyslow as that user.",
+        pid, status.name);
 }
 
 static void on_fork_or_exit(struct perf_decoder *decoder, const struct ring_record *record,
@@ -167,6 +173,7 @@ void perf_decode(struct perf_decoder *decoder, enum ring_role ring, const struct
         on_map(record, &recorder->tasks);
         break;
     case PERF_RECORD_COMM:
+        decoder->awaits_exec = false;
         on_name(record, &recorder->tasks);
         break;
     case PERF_RECORD_FORK:

@@ -31,15 +31,26 @@ static size_t ring_size(const struct perf_events *events, enum ring_role role) {
     return GREATER(size, (size_t)sysconf(_SC_PAGESIZE));
 }
 
+static void choose_event(const struct perf_events *events, const struct chosen_event *chosen,
+                         struct perf_event_attr *attributes) {
+    attributes->type = chosen->type;
+    attributes->config = chosen->config;
+    attributes->freq = 1;
+    attributes->sample_freq = LESSER(SECOND / events->period_ns + 1, 4000);
+    attributes->read_format = PERF_FORMAT_TOTAL_TIME_ENABLED | PERF_FORMAT_TOTAL_TIME_RUNNING;
+}
+
 struct perf_event_attr perf_event_attributes(const struct perf_events *events, enum event_role role) {
+    /* A child's events are enabled at each exec for ever, so only those that are always on may ask for that.
+     */
     struct perf_event_attr attributes = {
         .type = PERF_TYPE_SOFTWARE,
         .size = sizeof attributes,
         .config = PERF_COUNT_SW_CPU_CLOCK,
-        .sample_type = PERF_SAMPLE_TID | PERF_SAMPLE_TIME,
+        .sample_type = PERF_SAMPLE_TID | PERF_SAMPLE_TIME | PERF_SAMPLE_ID,
         .sample_id_all = 1,
-        .disabled = 1,
-        .enable_on_exec = role != EVENT_SMALL_SAMPLES && role != EVENT_TINY_SAMPLES,
+        .disabled = role != EVENT_TASKS || !events->is_attached,
+        .enable_on_exec = role == EVENT_TASKS,
         .inherit = 1,
         .exclude_kernel = !events->samples_kernel,
         .exclude_hv = 1,
@@ -57,12 +68,16 @@ struct perf_event_attr perf_event_attributes(const struct perf_events *events, e
         attributes.wakeup_watermark = (uint32_t)ring_size(events, RING_TOTALS) / 4;
     } else {
         attributes.sample_period = events->period_ns;
-        attributes.sample_type |= PERF_SAMPLE_REGS_USER | PERF_SAMPLE_STACK_USER;
+        attributes.sample_type |=
+            PERF_SAMPLE_PERIOD | PERF_SAMPLE_CALLCHAIN | PERF_SAMPLE_REGS_USER | PERF_SAMPLE_STACK_USER;
         attributes.sample_regs_user = events->register_mask;
-        attributes.sample_stack_user = events->copy_bytes[role];
+        attributes.sample_stack_user = events->copy_bytes[role < EVENT_TASKS ? role : EVENT_LARGE_SAMPLES];
+        attributes.exclude_callchain_user = 1;
         attributes.read_format = events->counts_lost ? PERF_FORMAT_LOST : 0;
         attributes.wakeup_watermark = (uint32_t)events->sample_ring_size / 4;
     }
+    if (role >= EVENT_FIRST_CHOSEN)
+        choose_event(events, &events->chosen[role - EVENT_FIRST_CHOSEN], &attributes);
     return attributes;
 }
 
@@ -76,7 +91,8 @@ static bool explain_refusal(int cause, struct error *error) {
     long long paranoia = read_system_number("/proc/sys/kernel/perf_event_paranoid", 0);
     if (cause == EMFILE || cause == ENFILE)
         return FAIL(error,
-                    "cannot open perf events: %s. They take up to five for each CPU; raise `ulimit -n`.",
+                    "cannot open perf events: %s. They take up to five for each CPU, and when attaching for "
+                    "each thread; raise `ulimit -n`.",
                     strerror(cause));
     if (cause == EACCES && paranoia > 2)
         return FAIL(
@@ -118,36 +134,80 @@ static void list_cpus(struct perf_events *events) {
     for (char *rest = list, *range; (range = strsep(&rest, ","));) {
         long first = strtol(range, &range, 10), last = *range == '-' ? strtol(range + 1, NULL, 10) : first;
         for (long cpu = first; cpu <= last && cpu < MAX_CPUS; cpu++)
-            ARRAY_PUSH(events->cpus, (struct cpu_events){(int)cpu, {-1, -1, -1, -1, -1}});
+            ARRAY_PUSH(events->cpus, (struct cpu_rings){(int)cpu});
     }
 }
 
-static void close_cpu(struct cpu_events *cpu) {
-    for (enum ring_role role = 0; role < RING_COUNT; role++)
-        ring_unmap(&cpu->rings[role]);
-    for (enum event_role role = 0; role < EVENT_COUNT; role++)
-        close_fd(&cpu->fds[role]);
+static bool probe_chosen(struct perf_events *events, const struct event_names *names, pid_t pid,
+                         struct error *error) {
+    for (size_t i = 0; i < names->count; i++, events->chosen_count++) {
+        struct chosen_event *chosen = &events->chosen[i];
+        if (!chosen_event_named(names->items[i], chosen, error))
+            return false;
+        if (chosen->happens_in_kernel && !events->samples_kernel)
+            return FAIL(error,
+                        "%s happen in the kernel, where only root may count. Run whyslow as root, or see "
+                        "`whyslow report --waits`.",
+                        chosen->name);
+        if (!can_open(events, (enum event_role)(EVENT_FIRST_CHOSEN + i), pid))
+            return FAIL(error,
+                        "this machine has no counter for %s (%s). Most virtual machines have no hardware "
+                        "counters. Leave out -e: "
+                        "times need none, and neither does -e page-faults.",
+                        chosen->name, strerror(errno));
+    }
+    return true;
+}
+
+static void close_all(struct perf_events *events) {
+    ARRAY_EACH (cpu, events->cpus)
+        for (int role = 0; role < RING_COUNT; role++)
+            ring_unmap(&cpu->rings[role]);
+    ARRAY_EACH (event, events->open)
+        close_fd(&event->fd);
+    events->open.count = 0;
 }
 
 enum opening { OPENED, NO_SUCH_CPU, NO_MEMORY, REFUSED };
 
-static enum opening open_cpu(const struct perf_events *events, pid_t pid, struct cpu_events *cpu) {
-    for (enum event_role role = 0; role < EVENT_COUNT; role++) {
-        if (role <= EVENT_TINY_SAMPLES && !events->copy_bytes[role])
-            continue;
-        struct perf_event_attr attributes = perf_event_attributes(events, role);
-        cpu->fds[role] = perf_event_open(&attributes, pid, cpu->cpu);
-        if (cpu->fds[role] < 0)
-            return errno == ENODEV || (errno == EINVAL && !role && cpu->cpu) ? NO_SUCH_CPU : REFUSED;
+static enum opening open_event(struct perf_events *events, enum event_role role, pid_t pid,
+                               struct cpu_rings *cpu) {
+    struct perf_event_attr attributes = perf_event_attributes(events, role);
+    int fd = perf_event_open(&attributes, pid, cpu->cpu);
+    /* On a machine with two kinds of core, an event may exist on only one kind. */
+    if (fd < 0 && role >= EVENT_FIRST_CHOSEN && errno == ENOENT)
+        return OPENED;
+    if (fd < 0)
+        return errno == ENODEV || (errno == EINVAL && !role && cpu->cpu) ? NO_SUCH_CPU : REFUSED;
+    ARRAY_PUSH(events->open, (struct open_event){fd, role});
+    uint64_t id;
+    if (role >= EVENT_FIRST_CHOSEN && !ioctl(fd, PERF_EVENT_IOC_ID, &id))
+        map_put_id(&events->chosen_by_id, id, role - EVENT_FIRST_CHOSEN + 1);
+
+    enum ring_role ring = role == EVENT_TASKS    ? RING_TASKS
+                          : role == EVENT_TOTALS ? RING_TOTALS
+                                                 : RING_SAMPLES;
+    if (cpu->rings[ring].control)
+        return ioctl(fd, PERF_EVENT_IOC_SET_OUTPUT, cpu->owners[ring]) ? REFUSED : OPENED;
+    cpu->owners[ring] = fd;
+    return ring_map(fd, ring_size(events, ring), &cpu->rings[ring]) ? OPENED
+           : errno == ENODEV                                        ? NO_SUCH_CPU
+                                                                    : NO_MEMORY;
+}
+
+static enum opening open_all(struct perf_events *events, pid_t pid) {
+    enum opening result = NO_SUCH_CPU;
+    ARRAY_EACH (cpu, events->cpus) {
+        for (enum event_role role = 0; role < EVENT_FIRST_CHOSEN + events->chosen_count && !cpu->is_absent;
+             role++) {
+            enum opening opening =
+                role < EVENT_TASKS && !events->copy_bytes[role] ? OPENED : open_event(events, role, pid, cpu);
+            cpu->is_absent = opening == NO_SUCH_CPU;
+            if (!cpu->is_absent && (result = opening) != OPENED)
+                return result;
+        }
     }
-    static const enum event_role owners[RING_COUNT] = {EVENT_TASKS, EVENT_TOTALS, EVENT_LARGE_SAMPLES};
-    for (enum ring_role role = 0; role < RING_COUNT; role++)
-        if (!ring_map(cpu->fds[owners[role]], ring_size(events, role), &cpu->rings[role]))
-            return errno == ENODEV ? NO_SUCH_CPU : NO_MEMORY;
-    for (int size = COPY_SMALL; size < COPY_SIZE_COUNT; size++)
-        if (cpu->fds[size] >= 0 && ioctl(cpu->fds[size], PERF_EVENT_IOC_SET_OUTPUT, cpu->fds[COPY_LARGE]))
-            return REFUSED;
-    return OPENED;
+    return result;
 }
 
 static void size_sample_rings(struct perf_events *events, size_t size) {
@@ -156,18 +216,6 @@ static void size_sample_rings(struct perf_events *events, size_t size) {
     events->copy_bytes[COPY_SMALL] = (uint32_t)LESSER(USUAL_SMALL_COPY, size / 16);
     bool tiny_pays = events->period_ns < 400 * MICROSECOND && events->copy_bytes[COPY_SMALL] > TINY_COPY;
     events->copy_bytes[COPY_TINY] = tiny_pays ? TINY_COPY : 0;
-}
-
-static enum opening open_all(struct perf_events *events, pid_t pid) {
-    enum opening result = NO_SUCH_CPU;
-    ARRAY_EACH (cpu, events->cpus) {
-        enum opening opening = open_cpu(events, pid, cpu);
-        if (opening == NO_SUCH_CPU)
-            close_cpu(cpu);
-        else if ((result = opening) != OPENED)
-            break;
-    }
-    return result;
 }
 
 /* A sample takes the whole size of its copy in the ring, however little stack there is. */
@@ -179,68 +227,103 @@ static size_t wanted_ring_size(const struct perf_events *events) {
     return size;
 }
 
-bool perf_events_open(const struct engine_request *request, struct perf_events *events, struct error *error) {
-    *events = (struct perf_events){.arch = arch_of_host(sizeof(void *)), .period_ns = request->period_ns};
+static bool is_allowed_rate(uint64_t period_ns, struct error *error) {
+    long long limit = read_system_number("/proc/sys/kernel/perf_event_max_sample_rate", INT32_MAX);
+    return SECOND / period_ns <= (uint64_t)limit || FAIL(error,
+                                                         "this kernel allows %lld samples a second. Use -F "
+                                                         "%lld, or raise kernel.perf_event_max_sample_rate.",
+                                                         limit, limit);
+}
+
+bool perf_events_open(const struct engine_request *request, struct perf_events *events,
+                      enum engine_failure *failure, struct error *error) {
+    *events = (struct perf_events){.arch = arch_of_host(sizeof(void *)),
+                                   .period_ns = request->period_ns,
+                                   .is_attached = request->running};
+    pid_t pid = request->running ? request->running : request->seed;
     if (!events->arch)
         return FAIL(error, "this version records only on x86.");
     for (unsigned number = 0; number < events->arch->register_count; number++)
         events->register_mask |= register_bit(events->arch->perf_number[number]);
-    long long rate_limit = read_system_number("/proc/sys/kernel/perf_event_max_sample_rate", INT32_MAX);
-    if (SECOND / request->period_ns > (uint64_t)rate_limit)
-        return FAIL(error,
-                    "this kernel allows %lld samples a second. Use -F %lld, or raise "
-                    "kernel.perf_event_max_sample_rate.",
-                    rate_limit, rate_limit);
     list_cpus(events);
     size_sample_rings(events, wanted_ring_size(events));
-    if (!probe_kernel(events, request->seed, error))
+    if (!probe_kernel(events, pid, error))
         return false;
+    if (!is_allowed_rate(request->period_ns, error) || !probe_chosen(events, &request->events, pid, error)) {
+        *failure = ENGINE_MISUSED;
+        return false;
+    }
 
     enum opening result;
-    while ((result = open_all(events, request->seed)) == NO_MEMORY &&
-           events->sample_ring_size > SMALLEST_SAMPLE_RING) {
-        ARRAY_EACH (cpu, events->cpus)
-            close_cpu(cpu);
+    while ((result = open_all(events, pid)) == NO_MEMORY && events->sample_ring_size > SMALLEST_SAMPLE_RING) {
+        close_all(events);
         size_sample_rings(events, events->sample_ring_size / 2);
         events->is_short_of_memory = true;
     }
     if (result == NO_MEMORY)
         return FAIL(
             error,
-            "cannot lock memory for the sample buffers: %s. Raise `ulimit -l`, or end other profilers.",
+            "there is no locked memory for perf's buffers (%s). Raise `ulimit -l`, or end other profilers.",
             strerror(errno));
     return result == OPENED || explain_refusal(errno, error);
 }
 
+bool perf_events_add(struct perf_events *events, pid_t tid, struct error *error) {
+    /* A child may have gained privileges. Its time is still in the ledger. */
+    return open_all(events, tid) == OPENED || errno == ESRCH || errno == EACCES ||
+           explain_refusal(errno, error);
+}
+
 void perf_events_close(struct perf_events *events) {
-    ARRAY_EACH (cpu, events->cpus)
-        close_cpu(cpu);
+    close_all(events);
     ARRAY_FREE(events->cpus);
+    ARRAY_FREE(events->open);
+    map_deinit(&events->chosen_by_id);
 }
 
 void perf_events_use_copy(struct perf_events *events, enum copy_size size) {
-    ARRAY_EACH (cpu, events->cpus) {
-        for (enum copy_size other = 0; other < COPY_SIZE_COUNT; other++)
-            if (other != size && cpu->fds[other] >= 0)
-                ioctl(cpu->fds[other], PERF_EVENT_IOC_DISABLE, 0);
-        ioctl(cpu->fds[size], PERF_EVENT_IOC_ENABLE, 0);
-    }
+    ARRAY_EACH (event, events->open)
+        if (event->role < EVENT_TASKS && event->role != (enum event_role)size)
+            ioctl(event->fd, PERF_EVENT_IOC_DISABLE, 0);
+    ARRAY_EACH (event, events->open)
+        if (event->role == (enum event_role)size)
+            ioctl(event->fd, PERF_EVENT_IOC_ENABLE, 0);
 }
 
-void perf_events_disable(struct perf_events *events) {
-    ARRAY_EACH (cpu, events->cpus)
-        for (enum event_role role = 0; role < EVENT_COUNT; role++)
-            ioctl(cpu->fds[role], PERF_EVENT_IOC_DISABLE, 0);
+void perf_events_switch(struct perf_events *events, bool is_on, enum copy_size size) {
+    ARRAY_EACH (event, events->open) {
+        bool is_wanted = is_on && (event->role > EVENT_TASKS || event->role == (enum event_role)size);
+        if (event->role != EVENT_TASKS && (is_wanted || !is_on))
+            ioctl(event->fd, is_wanted ? PERF_EVENT_IOC_ENABLE : PERF_EVENT_IOC_DISABLE, 0);
+    }
 }
 
 uint64_t perf_events_lost_samples(const struct perf_events *events) {
-    uint64_t lost = 0;
-    ARRAY_EACH (cpu, events->cpus) {
-        for (int size = COPY_LARGE; size < COPY_SIZE_COUNT && events->counts_lost; size++) {
-            uint64_t count_and_lost[2];
-            if (read(cpu->fds[size], count_and_lost, sizeof count_and_lost) == sizeof count_and_lost)
-                lost += count_and_lost[1];
+    uint64_t lost = 0, count_and_lost[2];
+    ARRAY_EACH (event, events->open)
+        if (events->counts_lost && event->role < EVENT_TASKS &&
+            read(event->fd, count_and_lost, sizeof count_and_lost) == sizeof count_and_lost)
+            lost += count_and_lost[1];
+    return lost;
+}
+
+struct event_record perf_events_count(const struct perf_events *events, size_t chosen) {
+    struct {
+        uint64_t count, enabled_ns, running_ns;
+    } reading;
+    struct event_record record = {chosen + 1, events->chosen[chosen].name};
+    double running_ns = 0, cpu_ns = 0;
+    ARRAY_EACH (event, events->open) {
+        if (event->role == EVENT_TOTALS && read(event->fd, &reading.count, sizeof reading.count) > 0)
+            cpu_ns += (double)reading.count;
+        if (event->role == EVENT_FIRST_CHOSEN + chosen &&
+            read(event->fd, &reading, sizeof reading) == sizeof reading) {
+            record.count += reading.count;
+            running_ns += (double)reading.running_ns;
         }
     }
-    return lost;
+    /* With more events than counters, the kernel has them take turns. Software events need no counter. */
+    bool takes_turns = events->chosen[chosen].type != PERF_TYPE_SOFTWARE && running_ns < 0.98 * cpu_ns;
+    record.counted_ppm = takes_turns ? (uint64_t)(1e6 * running_ns / cpu_ns) : 1000000;
+    return record;
 }

@@ -1,6 +1,7 @@
 /* The perf engine: the kernel samples on a CPU-time clock, and we merge its rings in order of time. */
 #include "base/clock.h"
 #include "base/file.h"
+#include "record/mappings.h"
 #include "record/perf/decode.h"
 #include "record/perf/sample_cost.h"
 
@@ -19,6 +20,7 @@ struct perf_engine {
     struct perf_decoder decoder;
     ARRAY(struct unread_ring) unread;
     uint64_t repeat_switch_ns;
+    bool is_sampling, has_named_events;
 };
 
 static void destroy(struct engine *engine) {
@@ -31,31 +33,59 @@ static void destroy(struct engine *engine) {
     free(perf);
 }
 
-static struct engine *start(const struct engine_request *request, struct error *error) {
+static struct engine *start(const struct engine_request *request, enum engine_failure *failure,
+                            struct error *error) {
     struct perf_engine *perf = NEW(struct perf_engine);
     struct perf_events *events = &perf->events;
-    perf->engine = (struct engine){&perf_engine, epoll_create1(EPOLL_CLOEXEC)};
+    perf->engine =
+        (struct engine){&perf_engine,          epoll_create1(EPOLL_CLOEXEC),
+                        request->period_ns,    RUN_SAMPLES_EVENLY | RUN_TELLS_KERNEL | RUN_SEES_ALL_THREADS,
+                        .reports_tasks = true, .due_ns = NEVER};
     bool can_wait =
         perf->engine.ready_fd >= 0 || FAIL(error, "cannot wait for samples: %s.", strerror(errno));
-    if (!can_wait || !perf_events_open(request, events, error)) {
+    if (!can_wait || !perf_events_open(request, events, failure, error)) {
         destroy(&perf->engine);
         return NULL;
     }
-    /* Edge-triggered, since an event that has lost its last thread reports a hang-up for ever. */
-    ARRAY_EACH (cpu, events->cpus)
-        for (int role = 0; role < EVENT_COUNT; role++)
-            if (role != EVENT_SMALL_SAMPLES && role != EVENT_TINY_SAMPLES)
-                epoll_ctl(perf->engine.ready_fd, EPOLL_CTL_ADD, cpu->fds[role],
-                          &(struct epoll_event){EPOLLIN | EPOLLET});
     uint64_t clock_offset_ns = procfs_clock_offset_ns();
-    ARRAY_EACH (cpu, events->cpus)
-        for (enum ring_role role = 0; role < RING_COUNT; role++)
+    ARRAY_EACH (cpu, events->cpus) {
+        for (int role = 0; role < RING_COUNT && cpu->rings[role].control; role++) {
             cpu->rings[role].clock_offset_ns = clock_offset_ns;
+            /* Edge-triggered, since an event that has lost its last thread reports a hang-up for ever. */
+            epoll_ctl(perf->engine.ready_fd, EPOLL_CTL_ADD, cpu->owners[role],
+                      &(struct epoll_event){EPOLLIN | EPOLLET});
+        }
+    }
     uint64_t ring_lasts_ns = events->sample_ring_size / events->copy_bytes[COPY_LARGE] * events->period_ns;
     perf->policy = copy_policy_start(events->copy_bytes, ring_lasts_ns >= 30 * MILLISECOND);
-    perf->decoder = (struct perf_decoder){.events = events, .policy = &perf->policy};
-    perf->engine.samples_kernel = events->samples_kernel;
+    perf->decoder =
+        (struct perf_decoder){.events = events, .policy = &perf->policy, .awaits_exec = !request->running};
+    if (events->samples_kernel)
+        perf->engine.run_flags |= RUN_SAMPLES_KERNEL;
+    else if (kernel_defers_timer_signals())
+        perf->engine.agent_tasks = AGENT_SAMPLES_KERNEL;
     return &perf->engine;
+}
+
+static bool adopt(struct engine *engine, pid_t tid, struct error *error) {
+    return perf_events_add(&((struct perf_engine *)engine)->events, tid, error);
+}
+
+static void set_sampling(struct engine *engine, bool is_on) {
+    struct perf_engine *perf = (struct perf_engine *)engine;
+    perf->is_sampling = is_on;
+    perf->repeat_switch_ns = now_ns() + 5 * MILLISECOND;
+    perf_events_switch(&perf->events, is_on, perf->policy.size);
+}
+
+static void write_events(struct perf_engine *perf, struct recorder *recorder) {
+    for (size_t i = 0; i < perf->events.chosen_count; i++) {
+        struct event_record record = perf->has_named_events
+                                         ? perf_events_count(&perf->events, i)
+                                         : (struct event_record){i + 1, perf->events.chosen[i].name};
+        capture_write(recorder->writer, RECORD_EVENT, &record);
+    }
+    perf->has_named_events = true;
 }
 
 /* Returns whether a ring of samples is close to overflowing. */
@@ -99,21 +129,23 @@ static void choose_copy(struct perf_engine *perf, uint64_t now, bool is_under_pr
     perf->engine.longest_rest_ns = rests_ms[perf->policy.size] * MILLISECOND;
     /* A thread being born during a switch can miss it, so each switch is made again a little later. */
     if (has_changed || (perf->repeat_switch_ns && now >= perf->repeat_switch_ns)) {
-        perf_events_use_copy(&perf->events, perf->policy.size);
+        if (has_changed && perf->is_sampling)
+            perf_events_use_copy(&perf->events, perf->policy.size);
+        else
+            perf_events_switch(&perf->events, perf->is_sampling, perf->policy.size);
         perf->repeat_switch_ns = has_changed ? now + 5 * MILLISECOND : 0;
     }
 }
 
-static size_t drain(struct engine *engine, struct recorder *recorder) {
+static size_t drain(struct engine *engine, struct recorder *recorder, uint64_t now) {
     struct perf_engine *perf = (struct perf_engine *)engine;
-    /* Whatever a record depends on was written before that record's time. So if the clock is read before the
-     * rings are, every record up to that reading comes with all that it needs, from whichever ring. */
-    uint64_t now = now_ns();
+    if (!perf->has_named_events)
+        write_events(perf, recorder);
     choose_copy(perf, now, find_unread_rings(perf));
     size_t count = deliver_until(perf, now, recorder);
     choose_copy(perf, now, false);
     if (perf->decoder.has_lost_task_events)
-        tasks_reread_all(&recorder->tasks);
+        mappings_reread_all(&recorder->tasks);
     perf->decoder.has_lost_task_events = false;
     if (!count) /* forget any hang-ups */
         epoll_wait(engine->ready_fd, (struct epoll_event[64]){{0}}, 64, 0);
@@ -122,9 +154,9 @@ static size_t drain(struct engine *engine, struct recorder *recorder) {
 
 static void stop(struct engine *engine, struct recorder *recorder) {
     struct perf_engine *perf = (struct perf_engine *)engine;
-    perf_events_disable(&perf->events);
     find_unread_rings(perf);
     deliver_until(perf, NEVER, recorder);
+    write_events(perf, recorder);
     /* The kernel reports a loss with the next record that fits, and at the end there is none. */
     uint64_t lost = perf_events_lost_samples(&perf->events);
     if (lost > perf->decoder.lost_samples)
@@ -144,4 +176,5 @@ static uint64_t sample_cost_ns(struct engine *engine) {
     return measure_sample_cost_ns(events);
 }
 
-const struct engine_kind perf_engine = {"perf", start, drain, stop, sample_cost_ns, destroy};
+const struct engine_kind perf_engine = {"perf", start, adopt,          set_sampling,
+                                        drain,  stop,  sample_cost_ns, destroy};

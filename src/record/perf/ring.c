@@ -52,9 +52,9 @@ const struct ring_record *ring_peek(struct ring *ring) {
     }
     ring->next_size = size;
     record->body = bytes_at(ring, ring->tail + header_size, size - header_size);
-    /* A sample starts with pid, tid and time. Every other record ends with them. */
+    /* A sample starts with pid, tid and time. Every other record ends with them and an id. */
     struct cursor time =
-        cursor_at(record->body, record->type == PERF_RECORD_SAMPLE ? 8 : record->body.size - 8);
+        cursor_at(record->body, record->type == PERF_RECORD_SAMPLE ? 8 : record->body.size - 16);
     record->time_ns = cursor_u64(&time) + ring->clock_offset_ns;
     return record;
 }

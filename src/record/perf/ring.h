@@ -28,7 +28,7 @@ void ring_unmap(struct ring *ring);
 
 /* Takes note of what the kernel has written. Returns how many bytes are unread. */
 size_t ring_refresh(struct ring *ring);
-/* The oldest record, or NULL. Every event must have been opened with sample_id_all, TID and TIME. */
+/* The oldest record, or NULL. Every event must have been opened with sample_id_all, TID, TIME and ID. */
 const struct ring_record *ring_peek(struct ring *ring);
 /* Gives its space back to the kernel. */
 void ring_advance(struct ring *ring);

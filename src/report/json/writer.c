@@ -68,7 +68,7 @@ void json_number(struct json *json, const char *key, double number) {
         return;
     }
     start_value(json, key);
-    buffer_format(json->text, "%.9g", number);
+    buffer_format(json->text, number == floor(number) && fabs(number) < 1e18 ? "%.0f" : "%.9g", number);
 }
 
 void json_count(struct json *json, const char *key, uint64_t count) {

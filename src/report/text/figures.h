@@ -10,6 +10,8 @@ struct figure {
 /* With as many decimals as suit a run of that length, so that a column lines up. */
 struct figure seconds_figure(double seconds, double whole_s);
 struct figure percent_figure(double share);
+struct figure bytes_figure(double bytes);
+struct figure count_figure(double count);
 
 #define TIME_COLUMN(title)                                                                                   \
     { title, .is_right_aligned = true }

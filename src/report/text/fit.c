@@ -17,7 +17,8 @@ char *printable(const char *text) {
 /* The report is UTF-8 whatever the locale, so widths come from a locale that is. */
 static size_t character_width(uint32_t character) {
     static locale_t unicode;
-    if (character < 0x300 || (character >= 0x2020 && character < 0x2300) || character >> 7 == 0x2500 >> 7)
+    if (character < 0x300 || (character >= 0x2020 && character < 0x2300) ||
+        (character >= 0x2500 && character < 0x25a0))
         return 1;
     if (!unicode && !(unicode = newlocale(LC_CTYPE_MASK, "C.UTF-8", NULL)))
         return 2;

@@ -23,18 +23,22 @@ static void describe_times(const struct profile *profile, struct buffer *text) {
                       plural(profile->threads.count, "s"), run->process_count > 1 ? " in " : "");
     if (run->process_count > 1)
         buffer_format(text, "%s processes", grouped(run->process_count).text);
+    if (run->paused_s >= 0.01)
+        buffer_format(text, ", %s not recorded", seconds_figure(run->paused_s, longest_s).text);
     if (run->exit_status)
         buffer_format(text, ", exit status %d", run->exit_status);
 }
 
 static void describe_samples(const struct profile *profile, struct buffer *text) {
     const struct profile_run *run = &profile->run;
-    buffer_format(text, "%s sample%s", grouped(run->samples).text, plural(run->samples, "s"));
+    buffer_format(text, "%s sample%s by %.8s", grouped(run->samples).text, plural(run->samples, "s"),
+                  strspn(run->engine, "abcdefghijklmnopqrstuvwxyz") == strlen(run->engine) ? run->engine
+                                                                                           : "?");
     if (run->lost_samples)
         buffer_format(text, " (%s lost)", grouped(run->lost_samples).text);
     if (run->samples)
         buffer_format(text, ", %.4g%% whole stacks", floor(1000 * run->complete_stacks + 1e-6) / 10);
-    double overhead = 100 * profile_share(profile, run->overhead_s);
+    double overhead = run->cpu_s > 0 ? 100 * run->overhead_s / GREATER(run->cpu_s, run->wall_s) : 0;
     if (overhead >= 0.75)
         buffer_format(text, ", overhead about %.0f%%", overhead);
     else if (overhead > 0)
@@ -69,5 +73,5 @@ void print_header(const struct profile *profile, const char *selection, struct s
         screen_paragraph(screen, STYLE_PLAIN, "",
                          buffer_text(&facts) + (on_first_line ? on_first_line + GAP_WIDTH : 0));
     if (*selection)
-        screen_paragraph(screen, STYLE_HEADING, "Only ", selection);
+        screen_paragraph(screen, STYLE_HEADING, "Showing ", selection);
 }

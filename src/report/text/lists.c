@@ -1,4 +1,4 @@
-/* The sections that are ranked lists: functions, lines, modules and threads. */
+/* The sections that are ranked lists: functions, lines and modules. */
 #include "base/file.h"
 #include "base/text.h"
 #include "profile/ranking.h"
@@ -7,13 +7,25 @@
 
 #include <inttypes.h>
 
-static size_t count_shown(const struct profile *profile, const struct ranking *ranking,
+enum { MOST_COMPARED = 200 };
+
+/* Also drops what only waited, which is no row here. */
+static size_t count_shown(const struct profile *profile, struct ranking *ranking,
                           struct section_limits limits) {
+    while (ranking->count &&
+           ranking->items[ranking->count - 1].cost + ranking->items[ranking->count - 1].tie_breaker == 0)
+        ranking->count--;
     size_t count = 0;
     while (count < LESSER(ranking->count, limits.rows) &&
            profile_share(profile, ranking->items[count].cost) >= limits.least_share)
         count++;
     return count;
+}
+
+void print_rows_left(size_t count, struct section_limits limits, struct screen *screen) {
+    AUTO_FREE char *text = format_text("%s more. --limit N shows them.", grouped(count).text);
+    if (count && limits.says_what_is_left)
+        screen_paragraph(screen, STYLE_FAINT, "… ", text);
 }
 
 static void print_what_is_left(const struct profile *profile, const struct ranking *ranking, size_t shown,
@@ -23,9 +35,10 @@ static void print_what_is_left(const struct profile *profile, const struct ranki
         left_s += ranking->items[i].cost;
     if (!limits.says_what_is_left || shown == ranking->count)
         return;
-    AUTO_FREE char *text = format_text(
-        "%s more, with %s (%s). --limit N shows more.", grouped(ranking->count - shown).text,
-        seconds_figure(left_s, profile->run.cpu_s).text, percent_figure(profile_share(profile, left_s)).text);
+    AUTO_FREE char *text =
+        format_text("%s more, with %s (%s). --limit N shows more.", grouped(ranking->count - shown).text,
+                    seconds_figure(left_s, profile->run.whole_s).text,
+                    percent_figure(profile_share(profile, left_s)).text);
     screen_paragraph(screen, STYLE_FAINT, "… ", text);
 }
 
@@ -41,17 +54,29 @@ static void add_where_cell(struct table *table, const struct profile *profile,
         table_add(table, STYLE_FAINT, "%s", profile->modules.items[function->module].name);
 }
 
-/* Static functions in different files can have the same name. */
-static bool has_namesake(const struct profile *profile, const struct ranking *ranking, size_t shown,
-                         uint32_t id) {
-    const struct profile_function *functions = profile->functions.items;
-    for (size_t i = 0; *functions[id].file && i < LESSER(shown, 1000); i++) {
-        const struct profile_function *other = &functions[ranking->items[i].id];
-        if (other != &functions[id] && other->name == functions[id].name &&
-            other->module == functions[id].module)
-            return true;
+/* The end of a path: its name, or as much more as tells it from the other's. */
+static const char *telling_end(const char *path, const char *other, const char *so_far) {
+    if (path == other || strcmp(path_name(path), path_name(other)) != 0)
+        return so_far;
+    const char *end = path + strlen(path), *other_end = other + strlen(other);
+    while (end > path && other_end > other && end[-1] == other_end[-1])
+        end--, other_end--;
+    for (end -= end > path; end > path && end[-1] != '/';)
+        end--;
+    return LESSER(end, so_far);
+}
+
+/* Static functions in different files can have the same name. NULL if this one's is its own. */
+static const char *distinction(const struct profile *profile, const struct ranking *ranking, size_t shown,
+                               uint32_t id) {
+    const struct profile_function *own = &profile->functions.items[id];
+    const char *end = NULL;
+    for (size_t i = 0; *own->file && i < LESSER(shown, MOST_COMPARED); i++) {
+        const struct profile_function *other = &profile->functions.items[ranking->items[i].id];
+        if (other != own && other->name == own->name && other->module == own->module)
+            end = telling_end(own->file, other->file, end ? end : path_name(own->file));
     }
-    return false;
+    return end;
 }
 
 void print_functions(const struct profile *profile, struct section_limits limits, struct screen *screen) {
@@ -64,8 +89,9 @@ void print_functions(const struct profile *profile, struct section_limits limits
     size_t shown = count_shown(profile, &ranking, limits);
     for (size_t i = 0; i < shown; i++) {
         const struct profile_function *function = &profile->functions.items[ranking.items[i].id];
-        if (has_namesake(profile, &ranking, shown, ranking.items[i].id))
-            table_add(&table, STYLE_PLAIN, "%s (%s)", function->name, path_name(function->file));
+        const char *file = distinction(profile, &ranking, shown, ranking.items[i].id);
+        if (file)
+            table_add(&table, STYLE_PLAIN, "%s (%s)", function->name, file);
         else
             table_add(&table, STYLE_PLAIN, "%s", function->name);
         add_time_cell(&table, profile, function->cost.self_s, true);
@@ -91,7 +117,10 @@ void print_lines(const struct profile *profile, struct section_limits limits, st
                          {has_source ? "source" : "", FIT_CUT_END}}};
     for (size_t i = 0; i < shown; i++) {
         const struct profile_line *line = &profile->lines.items[ranking.items[i].id];
-        table_add(&table, STYLE_PLAIN, "%s:%" PRIu32, path_name(line->file), line->number);
+        const char *file = path_name(line->file);
+        for (size_t other = 0; other < LESSER(shown, MOST_COMPARED); other++)
+            file = telling_end(line->file, profile->lines.items[ranking.items[other].id].file, file);
+        table_add(&table, STYLE_PLAIN, "%s:%" PRIu32, file, line->number);
         add_time_cell(&table, profile, line->cost.self_s, true);
         add_error_cell(&table, profile, line->cost.self_s, line->cost.self_samples);
         table_add(&table, STYLE_FAINT, "%s", profile->functions.items[line->function].name);
@@ -123,7 +152,7 @@ void print_modules(const struct profile *profile, struct section_limits limits, 
     }
     double outside_s = profile->modules.items[0].cost.self_s;
     if (outside_s > 0) {
-        table_add(&table, STYLE_PLAIN, "[kernel, or no module]");
+        table_add(&table, STYLE_PLAIN, "[no module]");
         add_time_cell(&table, profile, outside_s, true);
         for (int column = 0; column < 3; column++)
             table_add(&table, STYLE_PLAIN, "%s", "");
@@ -133,7 +162,7 @@ void print_modules(const struct profile *profile, struct section_limits limits, 
 }
 
 void print_modules_line(const struct profile *profile, struct screen *screen) {
-    static const char title[] = "Modules";
+    static const char title[] = "Modules    ";
     AUTO_RANKING ranking = rank_modules(profile);
     size_t shown = count_shown(profile, &ranking, (struct section_limits){SIZE_MAX, 0.005}),
            used = strlen(title);
@@ -149,26 +178,4 @@ void print_modules_line(const struct profile *profile, struct screen *screen) {
             screen_put(screen, STYLE_PLAIN, item);
     }
     screen_end_line(screen);
-}
-
-void print_threads(const struct profile *profile, struct section_limits limits, struct screen *screen) {
-    AUTO_RANKING ranking = rank_threads(profile);
-    AUTO_TABLE table = {{{"Thread", FIT_CUT_END},
-                         {"id", .is_right_aligned = true},
-                         {"process", .is_right_aligned = true, .is_optional = true},
-                         TIME_COLUMN("CPU"),
-                         {"lived", .is_right_aligned = true, .is_optional = true},
-                         {"samples", .is_right_aligned = true, .is_optional = true}}};
-    size_t shown = count_shown(profile, &ranking, limits);
-    for (size_t i = 0; i < shown; i++) {
-        const struct profile_thread *thread = &profile->threads.items[ranking.items[i].id];
-        table_add(&table, STYLE_PLAIN, "%s", thread->name);
-        table_add(&table, STYLE_PLAIN, "%" PRIu64, thread->tid);
-        table_add(&table, STYLE_PLAIN, "%" PRIu64, thread->pid);
-        add_time_cell(&table, profile, thread->cpu_s, true);
-        table_add(&table, STYLE_PLAIN, "%s", seconds_figure(thread->wall_s, profile->run.wall_s).text);
-        table_add(&table, STYLE_PLAIN, "%s", grouped(thread->samples).text);
-    }
-    table_print(&table, screen);
-    print_what_is_left(profile, &ranking, shown, limits, screen);
 }

@@ -71,6 +71,28 @@ void screen_paragraph(struct screen *screen, enum style lead_style, const char *
     screen_end_line(screen);
 }
 
+struct item_line item_line_start(struct screen *screen, const char *title) {
+    screen_put(screen, STYLE_HEADING, title);
+    return (struct item_line){screen, screen->width < 60 ? 0 : text_width(title), text_width(title)};
+}
+
+void item_line_add(struct item_line *line, const char *format, ...) {
+    enum { GAP = 3 };
+    AUTO_BUFFER text = {0};
+    va_list values;
+    va_start(values, format);
+    buffer_format_list(&text, format, values);
+    va_end(values);
+    AUTO_FREE char *item = fitted(buffer_text(&text), FIT_NAME, line->screen->width - line->indent - GAP);
+    if (line->used + GAP + text_width(item) > line->screen->width) {
+        screen_end_line(line->screen);
+        screen_pad(line->screen, line->used = line->indent);
+    }
+    screen_pad(line->screen, GAP);
+    screen_put(line->screen, STYLE_PLAIN, item);
+    line->used += GAP + text_width(item);
+}
+
 size_t screen_line_count(const struct screen *screen) {
     size_t count = 0;
     ARRAY_EACH (byte, screen->text)

@@ -23,4 +23,14 @@ void screen_pad(struct screen *screen, size_t width);
 void screen_end_line(struct screen *screen);
 /* Wraps any text at its spaces, with `lead` before the first line and as much indent before the others. */
 void screen_paragraph(struct screen *screen, enum style lead_style, const char *lead, const char *text);
+
+/* A title and then items, which are never split between lines. The caller ends the last line. */
+struct item_line {
+    struct screen *screen;
+    size_t indent, used;
+};
+
+struct item_line item_line_start(struct screen *screen, const char *title);
+PRINTF_LIKE(2, 3) void item_line_add(struct item_line *line, const char *format, ...);
+
 size_t screen_line_count(const struct screen *screen);

@@ -10,11 +10,20 @@ struct section_limits {
 };
 
 void print_header(const struct profile *profile, const char *selection, struct screen *screen);
+void print_verdict(const struct profile *profile, struct screen *screen);
+void print_thread_states(const struct profile *profile, struct screen *screen);
+void print_resources_line(const struct profile *profile, struct screen *screen);
+void print_rows_left(size_t count, struct section_limits limits, struct screen *screen);
 void print_functions(const struct profile *profile, struct section_limits limits, struct screen *screen);
 void print_lines(const struct profile *profile, struct section_limits limits, struct screen *screen);
 void print_modules(const struct profile *profile, struct section_limits limits, struct screen *screen);
 void print_modules_line(const struct profile *profile, struct screen *screen);
 void print_threads(const struct profile *profile, struct section_limits limits, struct screen *screen);
+void print_waits(const struct profile *profile, struct section_limits limits, struct screen *screen);
+void print_focus_waits(const struct profile *profile, struct section_limits limits, struct screen *screen);
+void print_system_calls(const struct profile *profile, struct section_limits limits, struct screen *screen);
+void print_timeline(const struct profile *profile, struct section_limits limits, struct screen *screen);
+void print_events(const struct profile *profile, struct section_limits limits, struct screen *screen);
 void print_call_tree(const struct profile *profile, struct section_limits limits, struct screen *screen);
 void print_brief_call_tree(const struct profile *profile, struct section_limits limits,
                            struct screen *screen);

@@ -4,7 +4,7 @@
 #include "report/text/fit.h"
 #include "report/text/screen.h"
 
-enum { MAX_COLUMNS = 8 };
+enum { MAX_COLUMNS = 16 };
 
 struct column {
     const char *title;

@@ -12,6 +12,8 @@ enum { USUAL_ROWS = 40, FEWEST_ROWS = 3, TALLEST_SUMMARY = 60, MOST_MATCHES = 3 
 typedef void section_printer(const struct profile *, struct section_limits, struct screen *);
 
 static void describe_selection(struct profile_filter filter, struct buffer *text) {
+    if (filter.counts_waits)
+        buffer_append(text, filter.thread ? "wall time, " : "the wall time of all threads ");
     if (filter.thread)
         buffer_format(text, "thread %s ", filter.thread);
     if (filter.from_ns)
@@ -49,6 +51,8 @@ static void add_warnings(const struct profile *profile, size_t most_lines, struc
 }
 
 static void put_filter_options(const struct text_request *request, struct buffer *command) {
+    if (request->filter.counts_waits)
+        buffer_append(command, " --wall");
     if (request->filter.thread) {
         buffer_append(command, " --thread ");
         shell_put_word(command, request->filter.thread);
@@ -66,18 +70,20 @@ static void put_filter_options(const struct text_request *request, struct buffer
 /* A command is never cut or wrapped, since it is there to be pasted. */
 static void add_next_steps(const struct profile *profile, const struct text_request *request,
                            struct screen *screen) {
-    static const char lead[] = "Next: ", others[] = " · --tree · --lines · --threads";
+    static const char lead[] = "Next: ", others[] = " · --tree · --waits · --threads";
     AUTO_RANKING hottest = rank_functions(profile, BY_SELF);
     AUTO_BUFFER ending = {0};
     put_filter_options(request, &ending);
-    AUTO_FREE char *chosen = format_text("whyslow report --functions%s", buffer_text(&ending));
-    for (size_t i = 0; i < LESSER(hottest.count, 5); i++) {
+    bool is_about_waits = profile->run.verdict == VERDICT_WAITING && !request->filter.counts_waits;
+    AUTO_FREE char *chosen = format_text(
+        "whyslow report %s%s", is_about_waits ? "--wall --tree" : "--functions", buffer_text(&ending));
+    for (size_t i = 0; !is_about_waits && i < LESSER(hottest.count, 5); i++) {
         const struct profile_function *function = &profile->functions.items[hottest.items[i].id];
         AUTO_BUFFER command = {0};
         buffer_append(&command, "whyslow report --callers ");
         shell_put_word(&command, function->name);
         buffer_append(&command, buffer_text(&ending));
-        if (function->kind <= FUNCTION_KIND_KERNEL && strlen(lead) + command.count <= screen->width) {
+        if (function->kind <= FUNCTION_KIND_WAIT && strlen(lead) + command.count <= screen->width) {
             free(chosen);
             chosen = buffer_release_text(&command);
             break;
@@ -105,14 +111,22 @@ static void add_summary_sections(const struct profile *profile, size_t spare_lin
     struct {
         section_printer *print;
         size_t most, wanted, rows;
-    } parts[] = {{print_functions, 15}, {print_brief_call_tree, 18}, {print_lines, 6}};
+    } parts[] = {{print_focus_waits, 6},
+                 {print_functions, 15},
+                 {print_events, 8},
+                 {print_brief_call_tree, 18},
+                 {print_lines, 6}};
     for (size_t i = 0; i < COUNT_OF(parts); i++) {
         parts[i].wanted = rows_wanted(profile, parts[i].print, limit ? limit : parts[i].most, screen);
-        parts[i].rows = limit ? parts[i].wanted : LESSER(parts[i].wanted, i ? FEWEST_ROWS - 1 : FEWEST_ROWS);
+        size_t fewest = LESSER(parts[i].wanted, FEWEST_ROWS);
+        /* On a small screen the later sections give way. */
+        if (!limit && fewest + 2 > spare_lines && parts[i].print != print_functions)
+            parts[i].wanted = fewest = 0;
+        parts[i].rows = limit ? parts[i].wanted : fewest;
         spare_lines -= LESSER(spare_lines, parts[i].rows ? parts[i].rows + 2 : 0);
     }
     for (size_t turn = 0; spare_lines && turn < TALLEST_SUMMARY * COUNT_OF(parts); turn++) {
-        static const size_t order[] = {0, 1, 0, 1, 2};
+        static const size_t order[] = {1, 3, 0, 1, 3, 2, 4};
         size_t i = order[turn % COUNT_OF(order)];
         if (parts[i].rows < parts[i].wanted) {
             parts[i].rows++;
@@ -120,7 +134,8 @@ static void add_summary_sections(const struct profile *profile, size_t spare_lin
         }
     }
     for (size_t i = 0; i < COUNT_OF(parts); i++)
-        add_section(profile, parts[i].print, (struct section_limits){parts[i].rows, WORTH_A_ROW}, screen);
+        if (parts[i].rows)
+            add_section(profile, parts[i].print, (struct section_limits){parts[i].rows, WORTH_A_ROW}, screen);
 }
 
 static void add_summary(const struct profile *profile, const struct text_request *request,
@@ -128,11 +143,17 @@ static void add_summary(const struct profile *profile, const struct text_request
     size_t height = LESSER(GREATER(screen->height, 24), TALLEST_SUMMARY) - 1; /* the prompt follows */
     AUTO_SCREEN modules = screen_like(screen);
     AUTO_SCREEN ending = screen_like(screen);
+    AUTO_SCREEN opening = screen_like(screen);
+    print_verdict(profile, &opening);
+    print_thread_states(profile, &opening);
+    add_part(screen, &opening);
     if (profile->modules.count > 2 && height > 30)
         print_modules_line(profile, &modules);
+    if (height > 30)
+        print_resources_line(profile, &modules);
     add_part(&ending, &modules);
     add_warnings(profile, screen->is_terminal ? height / 6 : SIZE_MAX, &ending);
-    if (profile->run.samples)
+    if (profile->run.samples || profile->waits.count)
         add_next_steps(profile, request, &ending);
     size_t taken = screen_line_count(screen) + screen_line_count(&ending);
     add_summary_sections(profile, height - LESSER(taken, height), request->limit, screen);
@@ -171,8 +192,9 @@ bool text_report(const struct profile *profile, const struct text_request *reque
 
     struct section_limits limits = {request->limit ? request->limit : USUAL_ROWS, 0, true};
     struct section_limits tree_limits = {limits.rows, request->limit ? 0 : WORTH_A_ROW / 2};
-    static section_printer *const printers[] = {print_functions, print_call_tree, print_lines, print_modules,
-                                                print_threads};
+    static section_printer *const printers[] = {print_functions,    print_call_tree, print_lines,
+                                                print_modules,      print_threads,   print_waits,
+                                                print_system_calls, print_timeline,  print_events};
     for (size_t i = 0; i < COUNT_OF(printers); i++)
         if (request->sections & 1U << i)
             add_section(profile, printers[i], 1U << i == SECTION_TREE ? tree_limits : limits, screen);

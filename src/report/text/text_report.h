@@ -9,7 +9,11 @@ enum section {
     SECTION_LINES = 4,
     SECTION_MODULES = 8,
     SECTION_THREADS = 16,
-    SECTION_WARNINGS = 32, /* they follow every section, so this asks for nothing more */
+    SECTION_WAITS = 32,
+    SECTION_SYSTEM_CALLS = 64,
+    SECTION_TIMELINE = 128,
+    SECTION_EVENTS = 256,
+    SECTION_WARNINGS = 512, /* they follow every section, so this asks for nothing more */
 };
 
 struct text_request {

@@ -71,7 +71,7 @@ static void print_downwards(const struct profile *profile, const struct call_tre
     /* With no limit on rows, every call has its own. */
     size_t chain_length = limits.rows == SIZE_MAX ? 1 : SIZE_MAX;
     struct outline outline = outline_tree(
-        tree, (struct outline_limits){limits.rows, chain_length, limits.least_share * profile->run.cpu_s});
+        tree, (struct outline_limits){limits.rows, chain_length, limits.least_share * profile->run.whole_s});
     AUTO_TABLE table = {{{title, FIT_NAME}, TIME_COLUMN("total"), ERROR_COLUMN, TIME_COLUMN("self")}};
     table.columns[3].is_optional = true;
     struct branches branches = {0};
@@ -135,7 +135,10 @@ static void print_upwards(const struct profile *profile, uint32_t function, stru
     if (outline.count)
         table_print(&table, screen);
     else
-        screen_paragraph(screen, STYLE_PLAIN, "", "It has no callers: it is the outermost frame.");
+        screen_paragraph(screen, STYLE_PLAIN, "",
+                         profile->functions.items[function].cost.total_s > 0
+                             ? "It has no callers: it is the outermost frame."
+                             : "It only waited. Add --wall to see who called it.");
     ARRAY_FREE(outline);
 }
 

@@ -1,0 +1,251 @@
+#include "agent/sampler.h"
+
+#include "agent/agent.h"
+#include "base/clock.h"
+#include "base/memory.h"
+
+#include <pthread.h>
+#include <signal.h>
+#include <sys/auxv.h>
+#include <sys/mman.h>
+#include <sys/resource.h>
+#include <sys/syscall.h>
+#include <sys/uio.h>
+#include <ucontext.h>
+#include <unistd.h>
+
+/* The kernel's ids for the calling thread's clocks that advance by ticks. */
+enum { CLOCK_ALL_TICKS = -4, CLOCK_USER_TICKS = -3 };
+enum {
+    SAMPLING_SIGNAL = 32,
+    OWN_STACK = 256 << 10,
+    GUARD = 4096,
+    HANDLER_ROOM = 1024,
+    FOREIGN_STACK_COPY = 15 << 10
+};
+#define SAMPLING_BIT ((uint64_t)1 << (SAMPLING_SIGNAL - 1))
+#define LARGEST_MAIN_STACK ((size_t)120 << 20) /* the kernel maps nothing else this close */
+
+struct kernel_action {
+    void (*handler)(int, siginfo_t *, void *);
+    unsigned long flags;
+    void (*restorer)(void);
+    uint64_t mask;
+};
+
+struct sampled_thread {
+    pid_t tid;
+    int timer;
+    bool has_timer;
+    uintptr_t stack_top;
+    size_t stack_size;
+    char *own_stack;
+    uint64_t all_ns, user_ns, unsent_ns;
+};
+
+static PER_THREAD struct sampled_thread self;
+static struct kernel_action glibc_action;
+static bool is_sampling;
+static uint64_t masked_handlers; /* the signals to whose mask we have added ours */
+
+extern void *__libc_stack_end;
+
+/* Where the stack is not the thread's own, its end is unknown, and the kernel has to do the reading. */
+static void send_sample(const mcontext_t *context, uint64_t user_ns, uint64_t kernel_ns) {
+    static const uint8_t order[SAMPLE_REGISTER_COUNT] = {REG_RAX, REG_RDX, REG_RCX, REG_RBX, REG_RSI, REG_RDI,
+                                                         REG_RBP, REG_RSP, REG_R8,  REG_R9,  REG_R10, REG_R11,
+                                                         REG_R12, REG_R13, REG_R14, REG_R15, REG_RIP};
+    const size_t registers_size = SAMPLE_REGISTER_COUNT * sizeof(uint64_t);
+    uintptr_t pointer = (uintptr_t)context->gregs[REG_RSP], used = self.stack_top - pointer;
+    bool is_own_stack = used < self.stack_size;
+    size_t size = is_own_stack ? LESSER(used, LARGEST_BODY - registers_size) : FOREIGN_STACK_COPY;
+    struct outgoing outgoing = agent_begin(MESSAGE_SAMPLE, self.tid, registers_size + size);
+    if (!outgoing.message)
+        return;
+    for (size_t i = 0; i < SAMPLE_REGISTER_COUNT; i++)
+        memcpy(outgoing.message->body + i * sizeof(uint64_t), &context->gregs[order[i]], sizeof(uint64_t));
+    struct iovec to = {outgoing.message->body + registers_size, size};
+    struct iovec from = {(void *)pointer, size}; // NOLINT(performance-no-int-to-ptr)
+    /* A coroutine library may carve stacks, guard pages and all, out of the thread's own. */
+    ssize_t copied = process_vm_readv(self.tid, &to, 1, &from, 1, 0);
+    if (copied < 0 && is_own_stack && errno != EFAULT)
+        memcpy(to.iov_base, from.iov_base, size);
+    else
+        outgoing.message->body_size = (uint32_t)(registers_size + (size_t)GREATER(copied, 0));
+    outgoing.message->values[0] = user_ns;
+    outgoing.message->values[1] = kernel_ns;
+    agent.has_named_addresses = true;
+    channel_publish(outgoing.channel, outgoing.slot);
+}
+
+static void on_tick(const mcontext_t *context) {
+    struct channel *channel = agent.channel;
+    unsigned tasks = agent_tasks();
+    if (!channel || !self.has_timer)
+        return;
+    if (tasks & AGENT_DISMISSED) {
+        syscall(SYS_timer_delete, self.timer);
+        self.has_timer = false;
+        return;
+    }
+    uint64_t all_now = clock_ns(CLOCK_ALL_TICKS), user_now = clock_ns(CLOCK_USER_TICKS);
+    uint64_t all_ns = elapsed_ns(self.all_ns, all_now),
+             user_ns = LESSER(elapsed_ns(self.user_ns, user_now), all_ns);
+    self.all_ns = all_now;
+    self.user_ns = user_now;
+    self.unsent_ns += all_ns;
+    if (tasks & AGENT_PAUSED || self.unsent_ns < channel->period_ns)
+        return;
+    /* A system call can last many ticks, and all are its own. Many in user mode mean a signal held back. */
+    bool was_in_kernel = all_ns - user_ns >= user_ns;
+    uint64_t weight =
+        GREATER(channel->period_ns, LESSER(all_ns, was_in_kernel ? all_ns : 2 * channel->tick_ns));
+    self.unsent_ns = LESSER(self.unsent_ns - LESSER(weight, self.unsent_ns), channel->period_ns);
+    if (tasks & (was_in_kernel ? AGENT_SAMPLES_KERNEL : AGENT_SAMPLES_USER))
+        send_sample(context, was_in_kernel ? 0 : weight, was_in_kernel ? weight : 0);
+}
+
+static void on_signal(int number, siginfo_t *details, void *context) {
+    if (details->si_code == SI_TIMER) {
+        KEEP_ERRNO;
+        on_tick(&((ucontext_t *)context)->uc_mcontext);
+    } else if (glibc_action.flags & SA_SIGINFO) {
+        glibc_action.handler(number, details, context);
+    }
+}
+
+/* With no CFI, unwinders know a signal frame by exactly these instructions. */
+void agent_return_from_signal(void);
+__asm__(
+    ".text\n nop\n.hidden agent_return_from_signal\nagent_return_from_signal:\n movq $15, %rax\n syscall\n");
+
+static void install_handler(void) {
+    enum { HAS_RESTORER = 0x04000000 };
+    struct kernel_action before, ours = {on_signal, SA_SIGINFO | SA_ONSTACK | SA_RESTART | HAS_RESTORER,
+                                         agent_return_from_signal, UINT64_MAX};
+    if (!syscall(SYS_rt_sigaction, SAMPLING_SIGNAL, &ours, &before, sizeof ours.mask) &&
+        before.handler != on_signal)
+        glibc_action = before;
+}
+
+static void set_timer(bool is_on) {
+    struct timespec every = {.tv_nsec = is_on ? 1000 : 0};
+    if (self.has_timer)
+        syscall(SYS_timer_settime, self.timer, 0, &(struct itimerspec){every, every}, NULL);
+}
+
+static bool is_too_small(const stack_t *stack) {
+    return !(stack->ss_flags & SS_DISABLE) &&
+           stack->ss_size < GREATER(getauxval(AT_MINSIGSTKSZ), 4096) + HANDLER_ROOM;
+}
+
+/* The program's own alternate stack, if it has one, has to serve for both. */
+static void suit_alternate_stack(void) {
+    stack_t current;
+    syscall(SYS_sigaltstack, NULL, &current);
+    if (current.ss_flags & SS_DISABLE)
+        syscall(SYS_sigaltstack, &(stack_t){.ss_sp = self.own_stack + GUARD, .ss_size = OWN_STACK - GUARD},
+                NULL);
+    set_timer(!is_too_small(&current));
+}
+
+static void create_timer(void) {
+    self.tid = gettid();
+    self.all_ns = self.user_ns = 0;
+    struct sigevent event = {
+        .sigev_notify = SIGEV_THREAD_ID, .sigev_signo = SAMPLING_SIGNAL, ._sigev_un._tid = self.tid};
+    self.has_timer = !syscall(SYS_timer_create, CLOCK_ALL_TICKS, &event, &self.timer);
+    self.all_ns = clock_ns(CLOCK_ALL_TICKS);
+    self.user_ns = clock_ns(CLOCK_USER_TICKS);
+    suit_alternate_stack();
+}
+
+void sampler_start_thread(uintptr_t top, size_t size) {
+    if (!is_sampling)
+        return;
+    /* Straight to the kernel: the program may have an mmap of its own. */
+    long address = syscall(SYS_mmap, NULL, OWN_STACK, PROT_READ | PROT_WRITE,
+                           MAP_PRIVATE | MAP_ANONYMOUS | MAP_NORESERVE, -1, 0);
+    if (address == -1)
+        return;
+    self = (struct sampled_thread){.stack_top = top,
+                                   .stack_size = size,
+                                   .own_stack = (char *)address}; // NOLINT(performance-no-int-to-ptr)
+    mprotect(self.own_stack, GUARD, PROT_NONE);
+    create_timer();
+}
+
+void sampler_start_process(void) {
+    is_sampling = agent_tasks() & (AGENT_SAMPLES_USER | AGENT_SAMPLES_KERNEL);
+    if (!is_sampling)
+        return;
+    struct rlimit stack = {0};
+    getrlimit(RLIMIT_STACK, &stack);
+    install_handler();
+    sampler_start_thread((uintptr_t)__libc_stack_end + 16, LESSER(stack.rlim_cur, LARGEST_MAIN_STACK));
+}
+
+void sampler_restart_after_fork(void) {
+    self.has_timer = false;
+    if (self.own_stack && !(agent_tasks() & AGENT_DISMISSED))
+        create_timer();
+}
+
+static bool is_own_stack(const stack_t *stack) {
+    return self.own_stack && stack->ss_sp == self.own_stack + GUARD;
+}
+
+void sampler_stop_thread(void) {
+    if (self.has_timer)
+        syscall(SYS_timer_delete, self.timer);
+    self.has_timer = false;
+    stack_t current;
+    if (!self.own_stack || syscall(SYS_sigaltstack, NULL, &current) ||
+        (is_own_stack(&current) && syscall(SYS_sigaltstack, &(stack_t){.ss_flags = SS_DISABLE}, NULL)))
+        return;
+    syscall(SYS_munmap, self.own_stack, OWN_STACK);
+    self.own_stack = NULL;
+}
+
+// NOLINTBEGIN(readability-inconsistent-declaration-parameter-name)
+INTERPOSES int sigaltstack(const stack_t *wanted, stack_t *before) {
+    /* After vfork, `self` is the parent's. */
+    bool adapts = wanted && self.has_timer && self.tid == gettid();
+    if (adapts)
+        set_timer(false);
+    int result = (int)syscall(SYS_sigaltstack, wanted, before);
+    KEEP_ERRNO;
+    if (!result && before && is_own_stack(before))
+        *before = (stack_t){.ss_flags = SS_DISABLE};
+    if (adapts)
+        suit_alternate_stack();
+    return result;
+}
+
+/* A second signal frame on top of the program's own could overflow a small alternate stack. */
+INTERPOSES int sigaction(int number, const struct sigaction *wanted, struct sigaction *before) {
+    if (number < 1 || number > 64)
+        return NEXT(sigaction)(number, wanted, before);
+    uint64_t bit = (uint64_t)1 << (number - 1);
+    bool was_masked = masked_handlers & bit, masks = is_sampling && wanted && wanted->sa_flags & SA_ONSTACK;
+    struct sigaction masked;
+    if (masks) {
+        masked = *wanted;
+        masked.sa_mask.__val[0] |= SAMPLING_BIT;
+        __atomic_or_fetch(&masked_handlers, bit, __ATOMIC_RELAXED);
+    }
+    int result = NEXT(sigaction)(number, masks ? &masked : wanted, before);
+    if (!result && before && was_masked)
+        before->sa_mask.__val[0] &= ~SAMPLING_BIT;
+    return result;
+}
+
+/* glibc installs its own handler at the first call. That one ignores timers, and ours passes the rest on. */
+INTERPOSES int pthread_cancel(pthread_t thread) {
+    int result = NEXT(pthread_cancel)(thread);
+    KEEP_ERRNO;
+    if (is_sampling && agent.channel)
+        install_handler();
+    return result;
+}
+// NOLINTEND(readability-inconsistent-declaration-parameter-name)

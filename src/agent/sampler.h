@@ -1,0 +1,15 @@
+/* Samples each thread on a timer of its own CPU time, which the kernel checks at each tick.
+ *
+ * The signal is the one that glibc keeps for cancelling threads. glibc lets no program block, catch or reset
+ * it, so SIGPROF and every mask stay the program's own. The kernel sends it only as the thread returns to
+ * user mode, so it interrupts no call. The handler has a stack of its own, since a coroutine's may be too
+ * small. */
+#pragma once
+#include <stddef.h>
+#include <stdint.h>
+
+void sampler_start_process(void);
+/* The thread's stack lies in the `size` bytes below `top`. */
+void sampler_start_thread(uintptr_t top, size_t size);
+void sampler_restart_after_fork(void);
+void sampler_stop_thread(void);

@@ -1,0 +1,164 @@
+#include "channel/preload.h"
+
+#include <elf.h>
+#include <fcntl.h>
+#include <string.h>
+#include <sys/stat.h>
+#include <unistd.h>
+
+#define LOADER "/lib64/ld-linux-x86-64.so.2"
+
+enum { MOST_SEGMENTS = 24, MOST_SCRIPTS = 4, PIECE = 1024, MOST_SEARCHED = 64 << 10 };
+
+static struct file_identity identity_of(const char *path) {
+    struct stat status;
+    return stat(path, &status) ? (struct file_identity){0}
+                               : (struct file_identity){status.st_dev, status.st_ino};
+}
+
+static bool has_identity(const char *path, struct file_identity identity) {
+    struct file_identity found = identity_of(path);
+    return found.device == identity.device && found.inode == identity.inode;
+}
+
+void habitat_find(struct habitat *habitat) {
+    *habitat = (struct habitat){identity_of(LOADER), identity_of("/proc/self/ns/pid"),
+                                identity_of("/proc/self/ns/time")};
+}
+
+bool habitat_has_our_namespaces(const struct habitat *habitat) {
+    return has_identity("/proc/self/ns/pid", habitat->pid_namespace) &&
+           has_identity("/proc/self/ns/time", habitat->time_namespace);
+}
+
+static bool read_at(int fd, uint64_t offset, void *bytes, size_t size) {
+    return pread(fd, bytes, size, (off_t)offset) == (ssize_t)size;
+}
+
+static uint64_t file_offset_of(const Elf64_Phdr *segments, size_t count, uint64_t address) {
+    for (size_t i = 0; i < count; i++)
+        if (segments[i].p_type == PT_LOAD && address - segments[i].p_vaddr < segments[i].p_filesz)
+            return segments[i].p_offset + address - segments[i].p_vaddr;
+    return 0;
+}
+
+static bool text_at_has(int fd, uint64_t offset, const char *part) {
+    char text[64] = "";
+    return pread(fd, text, sizeof text - 1, (off_t)offset) > 0 && strstr(text, part);
+}
+
+static bool strings_have(int fd, uint64_t offset, uint64_t size, const char *part) {
+    char piece[PIECE];
+    for (uint64_t done = 0; done < size && done < MOST_SEARCHED; done += sizeof piece - strlen(part)) {
+        ssize_t got = pread(fd, piece, sizeof piece, (off_t)(offset + done));
+        if (got > 0 && memmem(piece, (size_t)got, part, strlen(part)))
+            return true;
+    }
+    return false;
+}
+
+/* A sanitizer has to be the first library, and the first to meet each thread. gcc links one as the first
+ * library needed, and clang into the program, which then exports its hundreds of interceptors. */
+static bool has_sanitizer(int fd, const Elf64_Phdr *segments, size_t count, const Elf64_Phdr *dynamic) {
+    uint64_t strings = 0, strings_size = 0, first_needed = 0;
+    Elf64_Dyn entries[PIECE / sizeof(Elf64_Dyn)];
+    for (uint64_t done = 0; done < dynamic->p_filesz && done < MOST_SEARCHED; done += sizeof entries) {
+        ssize_t got = pread(fd, entries, sizeof entries, (off_t)(dynamic->p_offset + done));
+        for (ssize_t i = 0; i < got / (ssize_t)sizeof *entries && entries[i].d_tag != DT_NULL; i++) {
+            if (entries[i].d_tag == DT_STRTAB)
+                strings = file_offset_of(segments, count, entries[i].d_un.d_ptr);
+            else if (entries[i].d_tag == DT_STRSZ)
+                strings_size = entries[i].d_un.d_val;
+            else if (entries[i].d_tag == DT_NEEDED && !first_needed)
+                first_needed = entries[i].d_un.d_val;
+        }
+    }
+    return text_at_has(fd, strings + first_needed, "san.so") ||
+           text_at_has(fd, strings + first_needed, "clang_rt.") ||
+           strings_have(fd, strings, strings_size, "__interceptor_");
+}
+
+static const char *obstacle_in_binary(const struct preload *preload, int fd) {
+    Elf64_Ehdr header;
+    Elf64_Phdr segments[MOST_SEGMENTS];
+    if (!read_at(fd, 0, &header, sizeof header) || memcmp(header.e_ident, ELFMAG, SELFMAG) != 0 ||
+        header.e_ident[EI_CLASS] != ELFCLASS64 || header.e_machine != EM_X86_64 ||
+        header.e_phnum > MOST_SEGMENTS ||
+        !read_at(fd, header.e_phoff, segments, header.e_phnum * sizeof *segments))
+        return "it is not an x86-64 binary";
+    const Elf64_Phdr *loader = NULL, *dynamic = NULL;
+    for (size_t i = 0; i < header.e_phnum; i++) {
+        loader = segments[i].p_type == PT_INTERP ? &segments[i] : loader;
+        dynamic = segments[i].p_type == PT_DYNAMIC ? &segments[i] : dynamic;
+    }
+    char path[256] = "";
+    if (!loader || !dynamic)
+        return "it is linked statically";
+    if (loader->p_filesz >= sizeof path || !read_at(fd, loader->p_offset, path, loader->p_filesz) ||
+        !has_identity(path, preload->habitat.loader))
+        return "it uses another C library";
+    return has_sanitizer(fd, segments, header.e_phnum, dynamic) ? "it is built with a sanitizer" : NULL;
+}
+
+/* Replaces `path` with a script's interpreter. False if it is no script. */
+static bool find_interpreter(int fd, char path[256]) {
+    char line[256] = "";
+    if (pread(fd, line, sizeof line - 1, 0) < 2 || line[0] != '#' || line[1] != '!')
+        return false;
+    const char *start = line + 2 + strspn(line + 2, " \t");
+    size_t length = strcspn(start, " \t\n");
+    memcpy(path, start, length);
+    path[length] = 0;
+    return true;
+}
+
+const char *preload_obstacle(const struct preload *preload, const char *program) {
+    /* The loader complains aloud of a library that it cannot open. */
+    if (faccessat(AT_FDCWD, preload->agent_path, R_OK, AT_EACCESS) || geteuid() != getuid() ||
+        getegid() != getgid() || access(preload->channel_entry + strlen(CHANNEL_VARIABLE), R_OK | W_OK) ||
+        !habitat_has_our_namespaces(&preload->habitat))
+        return "it cannot reach whyslow's files";
+    char interpreter[256];
+    for (int scripts = 0; scripts < MOST_SCRIPTS; scripts++, program = interpreter) {
+        struct stat status;
+        bool is_plain =
+            !stat(program, &status) && S_ISREG(status.st_mode) && !(status.st_mode & (S_ISUID | S_ISGID));
+        int fd = is_plain ? open(program, O_RDONLY | O_CLOEXEC) : -1;
+        if (fd < 0)
+            return "it is set-user-id, or cannot be read";
+        bool is_script = find_interpreter(fd, interpreter);
+        const char *obstacle = is_script ? NULL : obstacle_in_binary(preload, fd);
+        close(fd);
+        if (!is_script)
+            return obstacle;
+    }
+    return "it is a script within scripts";
+}
+
+size_t environment_count(char *const *environment) {
+    size_t count = 0;
+    while (environment && environment[count])
+        count++;
+    return count;
+}
+
+bool preload_extend(const struct preload *preload, char *const *environment, char **extended,
+                    char entry[PRELOAD_ENTRY_SIZE]) {
+    const char *others = "";
+    size_t count = environment_count(environment);
+    for (size_t i = 0; i < count; i++) {
+        if (!strncmp(environment[i], CHANNEL_VARIABLE, strlen(CHANNEL_VARIABLE)))
+            return false;
+        if (!strncmp(environment[i], PRELOAD_VARIABLE, strlen(PRELOAD_VARIABLE)))
+            others = environment[i] + strlen(PRELOAD_VARIABLE);
+        extended[i] = environment[i];
+    }
+    if (strlen(others) > PRELOAD_ENTRY_SIZE - PRELOAD_PATH_SIZE - sizeof PRELOAD_VARIABLE - 1 ||
+        strstr(others, "san.so"))
+        return false;
+    stpcpy(stpcpy(stpcpy(stpcpy(entry, PRELOAD_VARIABLE), preload->agent_path), ":"), others);
+    extended[count] = entry;
+    extended[count + 1] = (char *)preload->channel_entry;
+    extended[count + 2] = NULL;
+    return true;
+}

@@ -1,0 +1,31 @@
+/* Gets the agent into a program, and only where that is certain to do no harm. Both the recorder and the
+ * agent use this, the agent even after vfork, so nothing here allocates.
+ *
+ * Two entries are appended to the environment: LD_PRELOAD, of which the loader takes the last, and the path
+ * of the channel. The agent takes them off again before main. */
+#pragma once
+#include "channel/channel.h"
+
+#define PRELOAD_VARIABLE "LD_PRELOAD="
+#define CHANNEL_VARIABLE "WHYSLOW_CHANNEL="
+
+enum { PRELOAD_PATH_SIZE = 512, PRELOAD_ENTRY_SIZE = 2048 };
+
+struct preload {
+    char agent_path[PRELOAD_PATH_SIZE];
+    char channel_entry[64];
+    struct habitat habitat;
+};
+
+/* Of the calling process. */
+void habitat_find(struct habitat *habitat);
+bool habitat_has_our_namespaces(const struct habitat *habitat);
+
+/* Why the agent has to stay out of that program; NULL if it need not. */
+const char *preload_obstacle(const struct preload *preload, const char *program);
+
+size_t environment_count(char *const *environment);
+/* `extended` has room for three more entries than `environment`, and points into `entry`. False if the agent
+ * cannot be added, or is there already. */
+bool preload_extend(const struct preload *preload, char *const *environment, char **extended,
+                    char entry[PRELOAD_ENTRY_SIZE]);

@@ -1,0 +1,78 @@
+#include "record/kernel_frames.h"
+
+#include "record/system_calls.h"
+
+#include <inttypes.h>
+
+#define FIRST_CONTEXT_MARK ((uint64_t)-4095)
+
+void kernel_frames_deinit(struct kernel_frames *frames) {
+    map_deinit(&frames->labels);
+    map_deinit(&frames->known_places);
+    ARRAY_FREE(frames->result);
+}
+
+static uint32_t label_frame(struct kernel_frames *frames, enum label_kind kind, const char *text) {
+    uint64_t key = hash_bytes(kind, text, strlen(text));
+    uint32_t frame = map_id(&frames->labels, key);
+    if (!frame) {
+        struct capture_writer *writer = frames->stacks->modules->writer;
+        capture_write(writer, RECORD_LABEL, &(struct label_record){++frames->label_count, kind, text});
+        frame = capture_write_frame(writer, (struct frame){frames->label_count, .kind = FRAME_LABEL});
+        map_put_id(&frames->labels, key, frame);
+    }
+    return frame;
+}
+
+uint32_t system_call_frame(struct kernel_frames *frames, const struct arch *arch, int64_t number) {
+    enum { MOST_NUMBERS = 2048 };
+    if (number == NO_SYSTEM_CALL)
+        return label_frame(frames, LABEL_KERNEL_WORK, "faults and interrupts");
+    if (number < 0 || number > MOST_NUMBERS)
+        return label_frame(frames, LABEL_SYSTEM_CALL, "unknown call");
+    const char *name = system_call_name(arch, number);
+    AUTO_FREE char *numbered = name ? NULL : format_text("call %" PRId64, number);
+    return label_frame(frames, LABEL_SYSTEM_CALL, name ? name : numbered);
+}
+
+static uint32_t entry_frame(struct kernel_frames *frames, const struct unwound_stack *user) {
+    const struct code_region *region = user->frames.items[0].region;
+    if (!region || !region->module)
+        return 0;
+    uint64_t key = 0;
+    for (size_t depth = 0; depth < LESSER(user->frames.count, 4); depth++) {
+        const struct unwound_frame *frame = &user->frames.items[depth];
+        uint64_t place[] = {(uintptr_t)frame->region->owner, frame->address - frame->region->bias};
+        key = hash_bytes(key, place, sizeof place);
+    }
+    uint32_t frame = map_id(&frames->known_places, key);
+    if (!frame) {
+        if (frames->known_places.count > 50000)
+            map_deinit(&frames->known_places);
+        frame = system_call_frame(frames, region->module->code.arch, system_call_before(user));
+        map_put_id(&frames->known_places, key, frame);
+    }
+    return frame;
+}
+
+const struct frame_ids *kernel_frames_below(struct kernel_frames *frames, const struct unwound_stack *user,
+                                            struct span chain) {
+    frames->result.count = 0;
+    uint32_t entry = user ? entry_frame(frames, user) : 0;
+    if (entry)
+        ARRAY_PUSH(frames->result, entry);
+    if (chain.size && !frames->kernel)
+        frames->kernel = module_for_kernel(frames->stacks->modules);
+    struct code_region kernel = {.owner = frames->kernel};
+    for (size_t index = chain.size / sizeof(uint64_t); index--;) {
+        struct cursor cursor = cursor_at(chain, index * sizeof(uint64_t));
+        uint64_t address = cursor_u64(&cursor);
+        /* The chain starts with a mark, and then the exact address. */
+        if (address < FIRST_CONTEXT_MARK)
+            ARRAY_PUSH(
+                frames->result,
+                intern_frame(frames->stacks, &(struct unwound_frame){&kernel, address & KERNEL_ADDRESS_MASK,
+                                                                     .is_return = index > 1}));
+    }
+    return &frames->result;
+}

@@ -1,0 +1,219 @@
+/* The pause engine: stops each running thread for a moment with ptrace, and copies its registers and stack.
+ * A blocked thread is left alone. Each sample stands for the thread's CPU time since the one before. */
+#include "base/random.h"
+#include "record/engine.h"
+#include "record/pause/tracee.h"
+
+#include <errno.h>
+#include <sched.h>
+#include <signal.h>
+#include <sys/prctl.h>
+#include <sys/ptrace.h>
+#include <sys/wait.h>
+#include <unistd.h>
+
+#define SHORTEST_PERIOD (250 * MICROSECOND)
+#define BRIEF_WAIT (100 * MICROSECOND)
+#define LONGEST_REST (2 * SECOND)
+enum { SMALLEST_COPY = 8 << 10, LARGEST_COPY = 1 << 20 };
+
+struct taken_sample {
+    struct raw_sample raw;
+    size_t stack_offset;
+};
+
+struct pause_engine {
+    struct engine engine;
+    struct relay *relay;
+    struct recorder *recorder;
+    bool is_sampling;
+    size_t traced_count;
+    /* Unwinding waits until every thread runs again. */
+    ARRAY(struct taken_sample) taken;
+    struct buffer stacks;
+    uint64_t random_state, sample_count, held_ns, shortened_count, refused_count;
+};
+
+static void copy_sample(struct pause_engine *pause, struct thread *thread, struct raw_sample *raw) {
+    struct scheduler_counts counts;
+    struct pause_state *state = &thread->pause;
+    if (!watch_read_counts(&pause->recorder->tasks.watcher, thread, &counts))
+        return;
+    /* A thread that has been idle, or has only now been found, may have done anything meanwhile. */
+    uint64_t most_ns = 8 * pause->engine.period_ns + state->rest_ns +
+                       (raw->state == STATE_KERNEL ? raw->time_ns - state->asked_at_ns : 0);
+    raw->weight = state->cpu_ns ? LESSER(elapsed_ns(state->cpu_ns, counts.cpu_ns), most_ns)
+                                : LESSER(counts.cpu_ns, pause->engine.period_ns);
+    state->cpu_ns = counts.cpu_ns;
+    size_t size = GREATER(state->copy_size, SMALLEST_COPY), offset = pause->stacks.count;
+    ARRAY_RESERVE(pause->stacks, offset + size);
+    raw->stack.size = process_read(raw->tid, raw->registers.value[raw->arch->stack_pointer],
+                                   pause->stacks.items + offset, size);
+    pause->stacks.count += raw->stack.size;
+    ARRAY_PUSH(pause->taken, (struct taken_sample){*raw, offset});
+}
+
+/* A call that is cut short each time would never end, so each repeat earns the thread a longer rest. */
+static void plan_rest(struct pause_engine *pause, struct pause_state *state, enum mending mending,
+                      uint64_t now) {
+    pause->shortened_count += mending == MENDING_IMPOSSIBLE;
+    uint64_t longer_ns = LESSER(GREATER(2 * state->rest_ns, 2 * pause->engine.period_ns), LONGEST_REST);
+    state->rest_ns = mending == MENDING_REPEATS ? longer_ns : 0;
+    state->resting_until_ns = now + state->rest_ns;
+}
+
+static void on_traced(void *context, pid_t tid, int code) {
+    struct pause_engine *pause = context;
+    struct thread *thread =
+        pause && pause->recorder ? map_pointer(&pause->recorder->tasks.threads, (uint64_t)tid) : NULL;
+    struct raw_sample raw = {now_ns(), .weight_kind = WEIGHT_CPU_NS, .tid = tid};
+    enum mending mending = MENDING_NONE;
+    if (code && tracee_examine(tid, code, &raw, &mending) && thread && thread->watch.is_traced) {
+        raw.pid = thread->process->pid;
+        copy_sample(pause, thread, &raw);
+    }
+    if (code)
+        tracee_release(tid, code);
+    if (!thread || !thread->watch.is_traced)
+        return;
+    thread->watch.is_traced = false;
+    pause->traced_count--;
+    uint64_t now = now_ns();
+    plan_rest(pause, &thread->pause, mending, now);
+    /* The scheduler calls a stopped thread blocked. It stopped about when it had last used the CPU. */
+    struct scheduler_counts before = thread->pause.counts_when_asked, after = {0};
+    if (code && watch_read_counts(&pause->recorder->tasks.watcher, thread, &after)) {
+        uint64_t queued_ns = elapsed_ns(before.runnable_ns, after.runnable_ns);
+        uint64_t working_ns = raw.state == STATE_KERNEL ? elapsed_ns(before.cpu_ns, after.cpu_ns) : 0;
+        uint64_t held_ns =
+            GREATER(elapsed_ns(thread->pause.asked_at_ns + queued_ns + working_ns, now), now - raw.time_ns);
+        thread->watch.account.held_ns += (int64_t)LESSER(held_ns, 20 * MILLISECOND);
+        pause->held_ns += LESSER(held_ns, 20 * MILLISECOND);
+        pause->sample_count++;
+    }
+}
+
+static void interrupt_running_threads(struct pause_engine *pause, uint64_t now) {
+    struct watcher *watcher = &pause->recorder->tasks.watcher;
+    ARRAY_EACH (watched, watcher->threads) {
+        struct thread *thread = watched->thread;
+        if (thread->watch.is_traced || thread->watch.is_idle || now < thread->pause.resting_until_ns ||
+            !watch_read_counts(watcher, thread, &thread->pause.counts_when_asked) ||
+            !watch_is_running(watcher, thread))
+            continue;
+        thread->pause.asked_at_ns = now_ns();
+        thread->watch.is_traced = tracee_interrupt((pid_t)thread->lane.tid);
+        pause->traced_count += thread->watch.is_traced;
+        pause->refused_count += !thread->watch.is_traced && errno == EPERM;
+    }
+}
+
+/* A stop comes within microseconds, and waking from sleep would take us longer than that. */
+static void await_stops(struct pause_engine *pause, uint64_t patience_ns) {
+    for (uint64_t until_ns = now_ns() + patience_ns; pause->traced_count && now_ns() < until_ns;
+         sched_yield())
+        relay_collect(pause->relay);
+}
+
+static size_t deliver(struct pause_engine *pause) {
+    size_t count = pause->taken.count;
+    ARRAY_EACH (taken, pause->taken) {
+        taken->raw.stack.bytes = pause->stacks.items + taken->stack_offset;
+        size_t needed = recorder_on_sample(pause->recorder, &taken->raw);
+        struct thread *thread = map_pointer(&pause->recorder->tasks.threads, (uint64_t)taken->raw.tid);
+        size_t size = GREATER(thread->pause.copy_size, SMALLEST_COPY);
+        thread->pause.copy_size =
+            LESSER(needed == SIZE_MAX ? 4 * size : GREATER(2 * needed, size - size / 256), LARGEST_COPY);
+    }
+    pause->taken.count = pause->stacks.count = 0;
+    return count;
+}
+
+static size_t drain(struct engine *engine, struct recorder *recorder, uint64_t until_ns) {
+    struct pause_engine *pause = (struct pause_engine *)engine;
+    pause->recorder = recorder;
+    if (pause->is_sampling && until_ns >= engine->due_ns) {
+        const struct watcher *watcher = &recorder->tasks.watcher;
+        uint64_t period_ns = engine->period_ns * (watcher->idle_count == watcher->threads.count ? 8 : 1);
+        engine->due_ns = GREATER(engine->due_ns, until_ns - period_ns / 4) + period_ns / 2 +
+                         random_below(&pause->random_state, period_ns);
+        interrupt_running_threads(pause, until_ns);
+        await_stops(pause, BRIEF_WAIT);
+    }
+    return deliver(pause);
+}
+
+static void set_sampling(struct engine *engine, bool is_on) {
+    ((struct pause_engine *)engine)->is_sampling = is_on;
+    engine->due_ns = is_on ? now_ns() : NEVER;
+}
+
+static void stop(struct engine *engine, struct recorder *recorder) {
+    struct pause_engine *pause = (struct pause_engine *)engine;
+    pause->recorder = recorder;
+    await_stops(pause, pause->relay->has_ended ? MILLISECOND : 200 * MILLISECOND);
+    deliver(pause);
+    if (pause->shortened_count)
+        capture_write_note(recorder->writer, "short-transfers",
+                           "Up to %llu writes or waits for a whole message, on pipes or sockets, were cut "
+                           "short by the pause engine, as a "
+                           "signal would. Programs that loop until all is sent are unharmed. The other "
+                           "engines never do this.",
+                           (unsigned long long)pause->shortened_count);
+    if (pause->refused_count > 10 + pause->sample_count / 50)
+        capture_write_note(recorder->writer, "not-traceable",
+                           "Some threads could not be paused: a debugger has them, or they have other "
+                           "privileges. Their CPU time has no samples.");
+}
+
+static uint64_t sample_cost_ns(struct engine *engine) {
+    const struct pause_engine *pause = (struct pause_engine *)engine;
+    return pause->held_ns / GREATER(pause->sample_count, 1);
+}
+
+static void destroy(struct engine *engine) {
+    struct pause_engine *pause = (struct pause_engine *)engine;
+    pause->relay->traced_context = NULL; /* a thread that stops only now is still let go */
+    ARRAY_FREE(pause->taken);
+    buffer_deinit(&pause->stacks);
+    free(pause);
+}
+
+/* On a child of our own, so that nothing can happen to the program. */
+static bool may_trace(void) {
+    pid_t child = fork();
+    if (!child)
+        _exit(prctl(PR_SET_PDEATHSIG, SIGKILL) || getppid() == 1 ? 1 : (int)sleep(10));
+    int cause = child < 0 || ptrace(PTRACE_SEIZE, child, NULL, NULL) ? errno : 0;
+    if (child > 0 && !kill(child, SIGKILL))
+        waitpid(child, NULL, 0);
+    errno = cause;
+    return !cause;
+}
+
+static struct engine *start(const struct engine_request *request, enum engine_failure *failure,
+                            struct error *error) {
+    *failure = ENGINE_REFUSED;
+    if (!procfs_is_ours() || !may_trace()) {
+        error_format(
+            error,
+            "the pause engine needs /proc and ptrace, which are refused here. In a container, start it with "
+            "--cap-add SYS_PTRACE; elsewhere, kernel.yama.ptrace_scope has to be 0 or 1.");
+        return NULL;
+    }
+    struct pause_engine *pause = NEW(struct pause_engine);
+    pause->engine = (struct engine){&pause_engine,
+                                    -1,
+                                    GREATER(request->period_ns, SHORTEST_PERIOD),
+                                    RUN_SAMPLES_KERNEL,
+                                    .longest_rest_ns = 8 * MILLISECOND,
+                                    .due_ns = NEVER};
+    pause->random_state = now_ns();
+    pause->relay = request->relay;
+    pause->relay->on_traced = on_traced;
+    pause->relay->traced_context = pause;
+    return &pause->engine;
+}
+
+const struct engine_kind pause_engine = {"pause", start, NULL,           set_sampling,
+                                         drain,   stop,  sample_cost_ns, destroy};

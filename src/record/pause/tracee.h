@@ -1,0 +1,19 @@
+/* A thread that is traced for one sample only. Between samples nobody traces it, so its signals, a debugger
+ * and LeakSanitizer all work as usual, and if the recorder is killed the kernel lets the thread go. x86 only.
+ */
+#pragma once
+#include "record/recorder.h"
+
+/* Asks the thread to stop. False, with errno, if it may not be traced. */
+bool tracee_interrupt(pid_t tid);
+
+enum mending {
+    MENDING_NONE,
+    MENDING_REPEATS,    /* the stop cut short a call that can simply be made again */
+    MENDING_IMPOSSIBLE, /* it may have cut short a transfer that cannot */
+};
+
+/* For a thread that has stopped with that wait code: gives its registers, and undoes what the stop did to a
+ * system call. False if it has died. */
+bool tracee_examine(pid_t tid, int code, struct raw_sample *sample, enum mending *mending);
+void tracee_release(pid_t tid, int code);

@@ -1,0 +1,224 @@
+/* Everything up to the first sample: launching or attaching, the output, the agent and the engine. */
+#include "base/file.h"
+#include "record/period.h"
+#include "record/session.h"
+
+#include <sched.h>
+#include <sys/prctl.h>
+#include <unistd.h>
+
+static void write_run(struct session *session) {
+    AUTO_BUFFER command = {0};
+    for (char **word = session->options.words; *word; word++)
+        buffer_terminated(&command, *word);
+    AUTO_FREE char *path = format_text("/proc/%d/cmdline", session->options.running);
+    AUTO_CLOSE int fd = session->options.running ? open_regular(path) : -1;
+    if (fd >= 0 && read_all(fd, 64 << 10, &command) && command.count && command.items[command.count - 1])
+        buffer_byte(&command, 0);
+    char host[256] = "";
+    gethostname(host, sizeof host - 1);
+    cpu_set_t allowed;
+    long cpu_count = sched_getaffinity(session->options.running, sizeof allowed, &allowed)
+                         ? sysconf(_SC_NPROCESSORS_ONLN)
+                         : CPU_COUNT(&allowed);
+    const struct engine *engine = session->engine;
+    capture_write(&session->writer, RECORD_RUN,
+                  &(struct run_record){clock_ns(CLOCK_REALTIME), session->start_ns, engine->kind->name,
+                                       engine->period_ns,
+                                       engine->run_flags | (session->options.running ? RUN_ATTACHED : 0),
+                                       (uint64_t)cpu_count, host, buffer_span(&command)});
+}
+
+static bool is_written(struct session *session, struct error *error) {
+    capture_flush(&session->writer);
+    if (session->writer.chunks.failure)
+        output_file_explain(session->output.path, session->writer.chunks.failure, error);
+    return !session->writer.chunks.failure;
+}
+
+static bool open_output(struct session *session, struct error *error) {
+    const char *path = session->options.output_path;
+    if (session->launch.path && is_same_file(path, session->launch.path))
+        return FAIL(error, "the capture would overwrite the program, %s. Choose another name with -o FILE.",
+                    path);
+    if (!output_file_open(path, &session->output, error))
+        return false;
+    capture_writer_init(session->output.fd, &session->writer);
+    return is_written(session, error);
+}
+
+/* The seed has been forked by now, so the program inherits none of this. */
+static void prepare_own_process(void) {
+    struct rlimit files;
+    if (!getrlimit(RLIMIT_NOFILE, &files)) {
+        files.rlim_cur = files.rlim_max;
+        setrlimit(RLIMIT_NOFILE, &files);
+    }
+    prctl(PR_SET_TIMERSLACK, 1);
+    /* Under Yama we may read only our descendants, and so orphans have to stay among them. */
+    prctl(PR_SET_CHILD_SUBREAPER, 1);
+}
+
+static bool may_attach(pid_t pid, struct error *error) {
+    struct task_status status;
+    if (!procfs_is_ours())
+        return FAIL(error, "attaching needs /proc. Mount it for this pid namespace.");
+    if (!procfs_status(pid, pid, &status) || status.is_exiting)
+        return FAIL(error,
+                    "there is no process %d, or it has ended. `pgrep NAME` gives the id of a running one.",
+                    pid);
+    if (pid == getpid() || procfs_thread_group(pid) != pid)
+        return FAIL(error, "%d is a thread of process %d, or whyslow itself. Give the id of another process.",
+                    pid, procfs_thread_group(pid));
+    AUTO_FREE char *maps = procfs_mappings(pid);
+    if (!maps || !*maps)
+        return FAIL(error, "process %d (%s) is not yours to profile. Run whyslow as its user, or as root.",
+                    pid, status.name);
+    AUTO_FREE char *call = read_system_text("/proc/%d/syscall", pid);
+    return call ||
+           FAIL(error,
+                "this machine lets users look only into their own children (kernel.yama.ptrace_scope). Start "
+                "the "
+                "program with whyslow, run whyslow as root, or `sudo sysctl kernel.yama.ptrace_scope=0`.");
+}
+
+/* Returns why the program will have no agent, or NULL. */
+static const char *prepare_agent(struct session *session, uint64_t period_ns, struct error *reason) {
+    if (session->options.running)
+        return "it is already running";
+    if (session->options.forgoes_agent)
+        return "--no-agent forbids that";
+    if (!agent_link_open(period_ns, &session->agent, reason))
+        return reason->message;
+    return preload_obstacle(&session->agent.preload, session->launch.path);
+}
+
+static int prepare_launch(struct session *session, const char **agent_obstacle, struct error *error) {
+    AUTO_FREE char **environment = NEW_ARRAY(char *, environment_count(environ) + 3);
+    char entry[PRELOAD_ENTRY_SIZE];
+    if (!*agent_obstacle && !preload_extend(&session->agent.preload, environ, environment, entry))
+        *agent_obstacle = "its LD_PRELOAD leaves no place for it";
+    return launch_prepare(&session->launch, session->options.words, *agent_obstacle ? environ : environment,
+                          &session->relay.inherited, error);
+}
+
+static void note_engine(struct session *session, const struct engine_request *request,
+                        const struct error *why_no_better) {
+    const struct engine *engine = session->engine;
+    if (*why_no_better->message)
+        capture_write_note(&session->writer, "fallback", "The %s engine was used, because %s",
+                           engine->kind->name, why_no_better->message);
+    if (session->options.rate_hz > 0 && engine->period_ns > request->period_ns + request->period_ns / 10)
+        capture_write_note(
+            &session->writer, "rate",
+            "The %s engine reaches only %.0f samples a second here. The perf engine goes higher.",
+            engine->kind->name, 1e9 / (double)engine->period_ns);
+    if (engine->agent_tasks & AGENT_SAMPLES_USER && !kernel_defers_timer_signals())
+        capture_write_note(
+            &session->writer, "old-kernel",
+            "Before Linux 5.9 the timer engine can make a call fail with EINTR. --engine pause does not.");
+}
+
+static bool adopt_all(struct session *session, struct error *error) {
+    struct recorder *recorder = &session->recorder;
+    struct engine *engine = session->engine;
+    AUTO_MAP adopted = {0};
+    map_put_id(&adopted, (uint64_t)session->options.running, 1);
+    /* Threads born meanwhile are reported by the engine if their creator had been adopted, and else found
+     * again. */
+    for (int round = 0; round < 20 && (discover_tasks(recorder, &session->discovery, true) || !round);
+         round++) {
+        ARRAY_EACH (watched, recorder->tasks.watcher.threads) {
+            const struct thread *thread = watched->thread;
+            if (!engine->kind->adopt || thread->was_reported || map_id(&adopted, thread->lane.tid))
+                continue;
+            map_put_id(&adopted, thread->lane.tid, 1);
+            if (!engine->kind->adopt(engine, (pid_t)thread->lane.tid, error))
+                return false;
+        }
+        if (engine->kind->drain)
+            engine->kind->drain(engine, recorder, now_ns());
+    }
+    return true;
+}
+
+static void start_recorder(struct session *session) {
+    struct recorder *recorder = &session->recorder;
+    session->start_ns = now_ns();
+    recorder_init(&session->writer, session->start_ns, session->engine->period_ns, recorder);
+    recorder->keeps_stacks = session->options.keeps_stacks;
+    recorder->tasks.has_task_events = recorder->tasks.has_mapping_events = session->engine->reports_tasks;
+    run_clock_pause(&recorder->clock, session->start_ns);
+    write_run(session);
+}
+
+static bool waits_at_first(const struct session *session) {
+    return session->options.starts_paused || session->options.delay_ns;
+}
+
+static int start_program(struct session *session, struct error *error) {
+    gauges_init(getpid(), true, &session->gauges);
+    session_set_paused(session, waits_at_first(session));
+    uint64_t launched_ns = now_ns();
+    int status = launch_release(&session->launch, error);
+    if (status)
+        return status;
+    pid_t pid = session->recorder.tasks.first_pid = session->relay.program = session->launch.program;
+    session->discovery =
+        (struct discovery){.includes_orphans = true, .own_helper = session->relay.witness.pid};
+    tasks_on_rename(&session->recorder.tasks, tasks_thread(&session->recorder.tasks, launched_ns, pid, pid),
+                    path_name(session->launch.path));
+    launch_drop_inherited_descriptors();
+    return 0;
+}
+
+static int attach(struct session *session, struct error *error) {
+    pid_t pid = session->recorder.tasks.first_pid = session->options.running;
+    struct task_status status = {0};
+    procfs_status(pid, pid, &status);
+    tasks_on_rename(&session->recorder.tasks,
+                    tasks_thread(&session->recorder.tasks, session->start_ns + 1, pid, pid), status.name);
+    if (!adopt_all(session, error))
+        return STATUS_OWN_FAILURE;
+    gauges_init(pid, false, &session->gauges);
+    session_set_paused(session, waits_at_first(session));
+    return 0;
+}
+
+int session_start(const struct session_options *options, struct session *session, struct error *error) {
+    *session = (struct session){*options, .launch = {.go_fd = -1, .news_fd = -1},
+                                .relay = {.fd = -1, .witness.fd = -1}, .output.fd = -1,
+                                .agent = {.fd = -1, .library_fd = -1}};
+    int status = options->running ? (may_attach(options->running, error) ? 0 : STATUS_OWN_FAILURE)
+                                  : launch_find(options->words[0], &session->launch, error);
+    if (status)
+        return status;
+    if (!relay_init(&session->relay, !options->running, error))
+        return STATUS_OWN_FAILURE;
+    struct error no_agent;
+    struct engine_request request = {
+        .running = options->running,
+        .period_ns = choose_period_ns(options->rate_hz > 0 ? options->rate_hz : DEFAULT_RATE_HZ, now_ns()),
+        .events = options->events,
+        .agent = &session->agent,
+        .relay = &session->relay};
+    request.agent_obstacle = prepare_agent(session, request.period_ns, &no_agent);
+    if (!options->running && prepare_launch(session, &request.agent_obstacle, error))
+        return STATUS_OWN_FAILURE;
+    request.seed = session->launch.seed;
+    prepare_own_process();
+    if (!open_output(session, error) || !(session->engine = engine_start(options->engine, &request, error)))
+        return STATUS_OWN_FAILURE;
+    start_recorder(session);
+    note_engine(session, &request, error);
+    if (!is_written(session, error))
+        return STATUS_OWN_FAILURE;
+
+    status = options->running ? attach(session, error) : start_program(session, error);
+    session->resume_at_ns =
+        options->delay_ns && !options->starts_paused ? now_ns() + options->delay_ns : NEVER;
+    if (status || output_file_commit(&session->output, error))
+        return status;
+    relay_wait(&session->relay);
+    return STATUS_OWN_FAILURE;
+}
