@@ -7,39 +7,71 @@
 #include <sys/stat.h>
 
 /* Tries each ending of the path, longest first: the tree may have been anywhere when it was compiled. */
-static int open_in_folders(const char *path, const struct search_paths *paths) {
-    for (const char *ending = path; ending; ending = strchr(ending + 1, '/')) {
+static char *find_in_folders(const char *path, const struct search_paths *paths) {
+    for (const char *ending = *path ? path : NULL; ending; ending = strchr(ending + 1, '/')) {
         ARRAY_EACH (folder, paths->source_folders) {
             AUTO_FREE char *candidate = format_text("%s/%s", *folder, ending);
-            int fd = open_regular(candidate);
+            AUTO_CLOSE int fd = open_regular(candidate);
             if (fd >= 0)
-                return fd;
+                return realpath(candidate, NULL);
         }
     }
-    return -1;
+    return NULL;
 }
 
-static int open_where_compiled(const char *path, const struct module_record *module,
-                               struct module_names *names) {
-    int fd = *path == '/' ? open_regular(path) : -1;
+/* How many whole parts two paths end with alike. */
+static size_t likeness(const char *one, const char *other) {
+    size_t parts = 0, i = strlen(one), j = strlen(other);
+    for (; i && j && one[i - 1] == other[j - 1]; i--, j--)
+        parts += one[i - 1] == '/';
+    return parts + ((!i && (!j || other[j - 1] == '/')) || (!j && one[i - 1] == '/'));
+}
+
+/* Whether another of the module's files leads to `found` too, and is at least as like it. */
+static bool has_rival(const char *path, const char *found, const struct search_paths *paths,
+                      const struct module_names *names) {
+    AUTO_MAP tried = {0};
+    ARRAY_EACH (place, names->places) {
+        const char *other = names_text(names, place->file);
+        if (map_id(&tried, place->file) || strcmp(path_name(other), path_name(path)) != 0 ||
+            !strcmp(other, path))
+            continue;
+        map_put_id(&tried, place->file, 1);
+        AUTO_FREE char *other_found = find_in_folders(other, paths);
+        if (other_found && !strcmp(other_found, found) && likeness(other, found) >= likeness(path, found))
+            return true;
+    }
+    return false;
+}
+
+static bool is_newer(int fd, const struct module_record *module) {
     struct stat status;
-    if (fd < 0 || fstat(fd, &status) || !module->modified_unix_ns ||
-        timespec_ns(status.st_mtim) <= module->modified_unix_ns)
+    return !fstat(fd, &status) && module->modified_unix_ns &&
+           timespec_ns(status.st_mtim) > module->modified_unix_ns;
+}
+
+static int open_source(const char *path, const struct module_record *module, const struct search_paths *paths,
+                       struct module_names *names) {
+    int fd = *path == '/' ? open_regular(path) : -1;
+    if (fd >= 0 && !is_newer(fd, module))
         return fd;
+    bool is_stale = fd >= 0;
     close_fd(&fd);
-    AUTO_FREE char *problem = format_text(
-        "%s is newer than %s, so its text is not shown. Rebuild, or vouch for it with --source DIR.", path,
-        path_name(module->path));
-    if (!names->problem)
+    AUTO_FREE char *found = find_in_folders(path, paths);
+    if (found && !has_rival(path, found, paths, names))
+        return open_regular(found);
+    if (is_stale && !names->problem) {
+        AUTO_FREE char *problem = format_text(
+            "%s is newer than %s, so its text is not shown. Rebuild, or vouch for it with --source DIR.",
+            path, path_name(module->path));
         names->problem = strings_intern(&names->strings, problem);
+    }
     return -1;
 }
 
 static char *read_source(const char *path, const struct module_record *module,
                          const struct search_paths *paths, struct module_names *names) {
-    AUTO_CLOSE int fd = *path ? open_in_folders(path, paths) : -1;
-    if (fd < 0)
-        fd = open_where_compiled(path, module, names);
+    AUTO_CLOSE int fd = open_source(path, module, paths, names);
     AUTO_BUFFER contents = {0};
     return fd >= 0 && read_all(fd, MAX_SOURCE_FILE_SIZE, &contents) ? decode_text_file(buffer_span(&contents))
                                                                     : NULL;
