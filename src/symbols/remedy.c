@@ -56,11 +56,31 @@ static void recommend_packages(const struct remedy_request *requests, size_t cou
         closedir(folder);
 }
 
-static const char *general_remedy(const struct module_record *module, enum names_level level) {
+/* Every runtime has a few stubs that it does not name. */
+static bool is_poorly_covered(const struct module_names *names) {
+    size_t unnamed_count = 0;
+    ARRAY_EACH (named, names->addresses) {
+        uint32_t function = names->places.items[named->place - 1].function;
+        unnamed_count += (names->functions.items[function - 1].flags & FUNCTION_UNNAMED) != 0;
+    }
+    return unnamed_count * 5 > names->addresses.count;
+}
+
+static const char *perf_map_remedy(const struct module_names *names) {
+    if (!names->level)
+        return "Have the runtime write a perf map: node --perf-basic-prof, java "
+               "-XX:+UnlockDiagnosticVMOptions "
+               "-XX:+DumpPerfMapAtExit -XX:+PreserveFramePointer. A forked child needs a map of its own.";
+    return is_poorly_covered(names)
+               ? "Its perf map leaves sampled code out. The runtime has to list each function "
+                 "as `START SIZE name`, in hex, and flush the map before it exits."
+               : NULL;
+}
+
+static const char *general_remedy(const struct module_record *module, const struct module_names *names) {
+    enum names_level level = names->level;
     if (module->kind == MODULE_GENERATED)
-        return level ? NULL
-                     : "Have the runtime write a perf map: node --perf-basic-prof, java "
-                       "-XX:+UnlockDiagnosticVMOptions -XX:+DumpPerfMapAtExit.";
+        return perf_map_remedy(names);
     if (module->kind != MODULE_FILE || level >= NAMES_LINES)
         return NULL;
     if (level == NAMES_NONE)
@@ -77,6 +97,6 @@ void add_remedies(const struct remedy_request *requests, size_t count) {
     for (size_t i = 0; i < count; i++) {
         struct module_names *names = requests[i].names;
         if (!names->remedy)
-            names->remedy = strings_intern(&names->strings, general_remedy(requests[i].module, names->level));
+            names->remedy = strings_intern(&names->strings, general_remedy(requests[i].module, names));
     }
 }
