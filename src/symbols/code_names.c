@@ -23,7 +23,8 @@ static uint32_t symbol_function(struct code_namer *namer, const struct symbol *s
     uint32_t function = map_id(&namer->functions, symbol->address);
     if (!function) {
         AUTO_FREE char *name = readable_name(symbol->name);
-        function = names_add_function(names, name, symbol_distinction(namer->symbols, symbol), 0);
+        AUTO_FREE char *file = symbol_distinction(namer->symbols, symbol);
+        function = names_add_function(names, name, file, 0);
         map_put_id(&namer->functions, symbol->address, function);
     }
     return function;

@@ -1,6 +1,7 @@
 #include "symbols/demangle.h"
 
 #include "base/text.h"
+#include "symbols/default_arguments.h"
 
 #include <ctype.h>
 #define HAVE_DECL_BASENAME 1
@@ -42,20 +43,18 @@ static bool ends_in(struct buffer *name, const char *suffix) {
     return ends_with(buffer_text(name), suffix);
 }
 
+static bool is_in_template_arguments(struct buffer *name) {
+    return unclosed_bracket(buffer_text(name), name->count);
+}
+
 /* Past a piece that tells the reader nothing, or NULL if none starts here. */
 static const char *past_noise(const char *text, struct buffer *so_far) {
     static const char *const inline_scopes[] = {
         "(anonymous namespace)::", "{anonymous}::", "__cxx11::", "__1::", "__ndk1::"};
-    static const char *const default_arguments[] = {", std::allocator<", ", std::char_traits<",
-                                                    ", std::less<",      ", std::hash<",
-                                                    ", std::equal_to<",  ", std::default_delete<"};
     bool starts_word = !so_far->count || !isalnum(so_far->items[so_far->count - 1]);
     for (size_t i = 0; i < COUNT_OF(inline_scopes); i++)
         if (starts_word && starts_with(text, inline_scopes[i]))
             return text + strlen(inline_scopes[i]);
-    for (size_t i = 0; i < COUNT_OF(default_arguments); i++)
-        if (starts_with(text, default_arguments[i]))
-            return past_brackets(strchr(text, '<'), '>');
     if (starts_with(text, "[abi:"))
         return past_brackets(text, ']');
     if (starts_with(text, " >"))
@@ -66,18 +65,25 @@ static const char *past_noise(const char *text, struct buffer *so_far) {
     const char *after = past_brackets(text, ')');
     if (after && starts_with(after, " const"))
         after += strlen(" const");
-    return after && so_far->count && (!*after || *after == '#' || starts_with(after, "::")) ? after : NULL;
+    if (!after || !so_far->count)
+        return NULL;
+    /* Lambdas are numbered for each signature, so in a template argument it is part of the type. */
+    if (*after == '#')
+        return text[1] == ')' || !is_in_template_arguments(so_far) ? after : NULL;
+    return !*after || starts_with(after, "::") ? after : NULL;
 }
 
-static char *drop_noise(const char *name) {
+char *shortened_name(const char *name) {
     struct buffer shortened = {0};
     while (*name && shortened.count < MAX_NAME_LENGTH) {
-        const char *after = strchr("({_,[ ", *name) ? past_noise(name, &shortened) : NULL;
+        const char *after = strchr("({_[ ", *name) ? past_noise(name, &shortened) : NULL;
         if (after) {
             name = after;
             continue;
         }
         buffer_byte(&shortened, (uint8_t)*name++);
+        if (name[-1] == '>')
+            shortened.count -= default_argument_length(buffer_text(&shortened), shortened.count);
         if (name[-1] == '>' && ends_in(&shortened, "std::basic_string<char>")) {
             shortened.count -= strlen("basic_string<char>");
             buffer_append(&shortened, "string");
@@ -88,12 +94,6 @@ static char *drop_noise(const char *name) {
     else if (ends_in(&shortened, "}::operator()"))
         shortened.count -= strlen("::operator()");
     return buffer_release_text(&shortened);
-}
-
-char *shortened_name(const char *name) {
-    /* Twice, since libc++'s inline namespace hides its default arguments from the first pass. */
-    AUTO_FREE char *once = drop_noise(name);
-    return drop_noise(once);
 }
 
 char *readable_name(const char *symbol) {
@@ -108,7 +108,26 @@ char *readable_name(const char *symbol) {
     /* What is left after a dot is code of its own, such as an OpenMP region. */
     size_t length = strcspn(plain, ".");
     AUTO_FREE char *mangled = copy_text_part(plain, length);
-    AUTO_FREE char *demangled = cplus_demangle_v3(mangled, DMGL_ANSI | DMGL_RET_DROP);
+    AUTO_FREE char *demangled = cplus_demangle_v3(mangled, DMGL_ANSI);
     AUTO_FREE char *shortened = shortened_name(demangled ? demangled : mangled);
     return format_text("%s%s", shortened, plain + length);
+}
+
+/* NULL unless it is C++. */
+static char *with_parameters(const char *symbol) {
+    AUTO_FREE char *mangled = copy_text_part(symbol, strcspn(symbol, ".@"));
+    AUTO_FREE char *rust = rust_demangle(mangled, DMGL_NO_OPTS);
+    return rust ? NULL : cplus_demangle_v3(mangled, DMGL_ANSI | DMGL_PARAMS);
+}
+
+bool is_same_function(const char *symbol, const char *other) {
+    AUTO_FREE char *name = readable_name(symbol);
+    AUTO_FREE char *other_name = readable_name(other);
+    AUTO_FREE char *whole = with_parameters(symbol);
+    AUTO_FREE char *other_whole = with_parameters(other);
+    return !strcmp(name, other_name) && (!whole || !other_whole || !strcmp(whole, other_whole));
+}
+
+char *either_name(const char *one, const char *other, bool has_more) {
+    return format_text("%s or %s%s", one, other, has_more ? " or others" : "");
 }

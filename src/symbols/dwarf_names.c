@@ -1,7 +1,9 @@
 #include "symbols/dwarf_names.h"
 
 #include "base/file.h"
+#include "symbols/closures.h"
 #include "symbols/demangle.h"
+#include "symbols/symbol_table.h"
 
 #include <dwarf.h>
 
@@ -35,8 +37,8 @@ static bool child_towards(Dwarf_Die *parent, Dwarf_Off target, Dwarf_Die *child)
     return true;
 }
 
-static void put_scope(struct buffer *name, Dwarf_Die *scope, Dwarf_Die *function) {
-    int tag = dwarf_tag(scope), line = 0;
+static void put_scope(struct buffer *name, Dwarf_Die *scope) {
+    int tag = dwarf_tag(scope);
     const char *own_name = text_attribute(scope, DW_AT_name),
                *linkage = text_attribute(scope, DW_AT_linkage_name);
     bool is_type = tag == DW_TAG_structure_type || tag == DW_TAG_class_type || tag == DW_TAG_union_type;
@@ -45,12 +47,11 @@ static void put_scope(struct buffer *name, Dwarf_Die *scope, Dwarf_Die *function
         name->count = 0;
         buffer_format(name, "%s::", whole);
     } else if (own_name && (is_type || tag == DW_TAG_namespace || tag == DW_TAG_subprogram)) {
-        buffer_format(name, "%s::", own_name);
+        put_name_with_lambdas(name, own_name, scope);
+        buffer_append(name, "::");
     } else if (is_type) {
-        if (dwarf_decl_line(scope, &line))
-            dwarf_decl_line(function, &line);
-        bool is_lambda = !strncmp(text_attribute(function, DW_AT_name), "operator()", strlen("operator()"));
-        buffer_format(name, line ? "{%s:%d}::" : "{%s}::", is_lambda ? "lambda" : "unnamed", line);
+        put_unnamed_type(name, scope);
+        buffer_append(name, "::");
     }
 }
 
@@ -70,18 +71,21 @@ static char *qualified_name(Dwarf_Die *function, const char *own_name) {
     for (int depth = 0;
          depth < MAX_NESTING && child_towards(&scope, target, &inner) && dwarf_dieoffset(&inner) < target;
          depth++) {
-        put_scope(&name, &inner, function);
+        put_scope(&name, &inner);
         scope = inner;
     }
-    buffer_append(&name, own_name);
+    put_name_with_lambdas(&name, own_name, &declaration);
     return shortened_name(buffer_text(&name));
 }
 
+const char *dwarf_symbol_name(Dwarf_Die *function) {
+    const char *linkage = text_attribute(function, DW_AT_linkage_name);
+    linkage = linkage ? linkage : text_attribute(function, DW_AT_MIPS_linkage_name);
+    return linkage ? linkage : text_attribute(function, DW_AT_name);
+}
+
 char *dwarf_function_name(Dwarf_Die *function) {
-    const char *linkage = text_attribute(function, DW_AT_linkage_name),
-               *own_name = text_attribute(function, DW_AT_name);
-    if (!linkage)
-        linkage = text_attribute(function, DW_AT_MIPS_linkage_name);
+    const char *linkage = dwarf_symbol_name(function), *own_name = text_attribute(function, DW_AT_name);
     if (linkage && (is_mangled(linkage) || !own_name))
         return readable_name(linkage);
     return own_name ? qualified_name(function, own_name) : NULL;
@@ -105,4 +109,43 @@ char *dwarf_file_path(Dwarf_Attribute *file_number) {
         return NULL;
     const char *path = dwarf_filesrc(files, number, NULL, NULL);
     return path ? dwarf_path_in_unit(&unit, path) : NULL;
+}
+
+static char *main_file_of(Dwarf_Die *unit) {
+    const char *name = dwarf_diename(unit);
+    return name ? dwarf_path_in_unit(unit, name) : NULL;
+}
+
+/* Counts the units that have the same path, each under the address of its entry. */
+static void number_units(Dwarf *dwarf, struct map *unit_numbers) {
+    AUTO_MAP counts = {0};
+    Dwarf_Die unit, split;
+    uint8_t type;
+    for (Dwarf_CU *handle = NULL; !dwarf_get_units(dwarf, handle, &handle, NULL, &type, &unit, NULL);) {
+        if (type == DW_UT_skeleton && !dwarf_cu_info(handle, NULL, NULL, NULL, &split, NULL, NULL, NULL) &&
+            split.addr)
+            unit = split;
+        AUTO_FREE char *path = main_file_of(&unit);
+        uint64_t key = path ? hash_bytes(0, path, strlen(path)) : 0;
+        map_put_id(&counts, key, map_id(&counts, key) + 1);
+        map_put_id(unit_numbers, (uintptr_t)unit.addr, map_id(&counts, key));
+    }
+}
+
+char *dwarf_function_file(Dwarf *dwarf, Dwarf_Die *function, struct map *unit_numbers) {
+    Dwarf_Attribute attribute;
+    Dwarf_Die unit;
+    if (dwarf_hasattr_integrate(function, DW_AT_external))
+        return NULL;
+    AUTO_FREE char *path = dwarf_file_path(dwarf_attr_integrate(function, DW_AT_decl_file, &attribute));
+    if (!path)
+        return NULL;
+    /* With each folder mapped to ".", x/util.c and y/util.c have one path. A header is the same in both. */
+    bool is_relative = *path != '/' && dwarf_cu_die(attribute.cu, &unit, NULL, NULL, NULL, NULL, NULL, NULL);
+    AUTO_FREE char *main_file = is_relative ? main_file_of(&unit) : NULL;
+    if (!main_file || strcmp(main_file, path) != 0)
+        return copy_text(path);
+    if (!unit_numbers->count)
+        number_units(dwarf, unit_numbers);
+    return numbered_file(path, map_id(unit_numbers, (uintptr_t)unit.addr));
 }

@@ -1,6 +1,6 @@
 /* Finds the function, inline chain and line of many addresses, in one pass over the units that hold any. */
 #pragma once
-#include "symbols/code_names.h"
+#include "symbols/folding.h"
 
 #include <elfutils/libdw.h>
 
@@ -11,4 +11,5 @@ struct dwarf_outcome {
 };
 
 /* Fills in the places in names->addresses that are still 0, where the DWARF covers them. */
-struct dwarf_outcome dwarf_find_places(Dwarf *dwarf, struct code_namer *namer, struct module_names *names);
+struct dwarf_outcome dwarf_find_places(Dwarf *dwarf, bool linker_may_fold, struct folding *folding,
+                                       struct module_names *names);

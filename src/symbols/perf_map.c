@@ -56,9 +56,7 @@ size_t perf_map_find_places(struct span map, struct module_names *names) {
             continue;
         AUTO_FREE char *latest = claimed_name(claims[i].latest);
         AUTO_FREE char *earlier = claims[i].earlier ? claimed_name(claims[i].earlier) : NULL;
-        AUTO_FREE char *either =
-            earlier ? format_text("%s or %s%s", latest, earlier, claims[i].has_more ? " or others" : "")
-                    : NULL;
+        AUTO_FREE char *either = earlier ? either_name(latest, earlier, claims[i].has_more) : NULL;
         struct place place = {names_add_function(names, either ? either : latest, NULL, 0)};
         names->addresses.items[i].place = names_add_place(names, place);
     }

@@ -48,8 +48,9 @@ static void close_dwarf(struct open_dwarf *opened) {
     buffer_deinit(&opened->unpacked);
 }
 
-static void name_from_dwarf(struct file_search *search, const struct elf_file *file, struct code_namer *namer,
+static void name_from_dwarf(struct file_search *search, const struct elf_file *file, struct folding *folding,
                             struct module_names *names) {
+    const struct code_namer *namer = folding->namer;
     struct span link = elf_file_section(file, ".gnu_debugaltlink");
     struct elf_file shared_file = {0};
     if (link.size && !find_shared_debug_file(search, file, link, &shared_file)) {
@@ -63,7 +64,7 @@ static void name_from_dwarf(struct file_search *search, const struct elf_file *f
     if (open_dwarf(file, &own) && (!link.size || open_dwarf(&shared_file, &shared))) {
         if (link.size)
             dwarf_setalt(own.dwarf, shared.dwarf);
-        outcome = dwarf_find_places(own.dwarf, namer, names);
+        outcome = dwarf_find_places(own.dwarf, linker_may_fold(file), folding, names);
     }
     if (outcome.placed_count)
         names->level = NAMES_LINES;
@@ -80,6 +81,17 @@ static void name_from_dwarf(struct file_search *search, const struct elf_file *f
     close_dwarf(&own);
     close_dwarf(&shared);
     elf_file_close(&shared_file);
+}
+
+static void name_from_symbols(struct folding *folding, struct module_names *names) {
+    ARRAY_EACH (named, names->addresses) {
+        if (named->place)
+            continue;
+        uint32_t function = folded_function(folding, named->address, NULL, names);
+        if (!function)
+            function = code_namer_function(folding->namer, named->address, names);
+        named->place = names_add_place(names, (struct place){function});
+    }
 }
 
 static void open_binary(const struct naming_request *request, struct file_search *search,
@@ -111,18 +123,17 @@ static void name_binary(const struct naming_request *request, struct module_name
     struct code_namer namer;
     code_namer_init(module_display_name(request->module), &symbols,
                     elf_file_is_open(&binary) ? &binary.image : NULL, &namer);
+    struct folding folding = {&namer};
     const struct elf_file *with_dwarf = elf_file_has_dwarf(&binary) ? &binary : &debug;
     if (elf_file_has_dwarf(with_dwarf) && !request->skips_dwarf)
-        name_from_dwarf(&search, with_dwarf, &namer, names);
+        name_from_dwarf(&search, with_dwarf, &folding, names);
     else if (search.problem.count)
         set_problem(names, "%s", buffer_text(&search.problem));
     else if (names->level == NAMES_NONE)
         set_problem(names, "%s is gone, or cannot be read.", request->module->path);
-    ARRAY_EACH (named, names->addresses)
-        if (!named->place)
-            named->place =
-                names_add_place(names, (struct place){code_namer_function(&namer, named->address, names)});
+    name_from_symbols(&folding, names);
 
+    folding_deinit(&folding);
     code_namer_deinit(&namer);
     symbol_table_deinit(&symbols);
     elf_file_close(&mini);
