@@ -120,6 +120,68 @@ class Names(Case):
                 self.assertLessEqual(expected | (set() if flags else {"imaging::Inlined::step"}), names)
                 self.assertTrue(any(re.fullmatch(r"main::(\{lambda.*\}|.*::operator\(\))", name) for name in names), names)
 
+    def test_lookalikes_stay_apart(self):
+        expected = {"Box<int (int)>::go", "Box<double (int)>::go", "pack<int>", "pack<int, std::less<int>>", "parser::run",
+                    "writer::run"}
+        for compiler, level in ("g++", "-g"), ("g++", "-g1"), ("g++", "-g0"), ("clang++", "-g"), ("clang++", "-g1"):
+            with self.subTest([compiler, level]):
+                names = self.record(program("lookalikes.cpp", "-g0", level, compiler=compiler)).names()
+                self.assertLessEqual(expected, names)
+                for prefix in ["apart<", "inlined<", "main::"] if level == "-g" else ["apart<"]:
+                    self.assertEqual(sum(name.startswith(prefix) for name in names), 2, names)
+
+    def test_folded_functions_are_named_together_and_have_no_lines(self):
+        static = "-DTWIN=static __attribute__((noinline))"
+        lld, gold = (["-ffunction-sections", f"-fuse-ld={linker}", "-Wl,--icf=all"] for linker in ("lld", "gold"))
+        kinds = [("gcc", static), ("gcc", static, "-g0"), ("gcc", "-flto"), ("gcc", "-DTWIN="), ("gcc", "-DTWIN=", "-DSHORTER"),
+                 ("gcc", "-DTWIN=", "-fcf-protection"), ("gcc", "-fno-ipa-icf", *lld), ("gcc", "-fno-ipa-icf", *gold),
+                 ("clang", *lld), ("clang", "-gsplit-dwarf", *lld), ("clang", "-g1", *lld)]
+        for compiler, *flags in kinds:
+            with self.subTest([compiler, *flags]):
+                profile = self.record(program("twins.c", *flags, compiler=compiler))
+                either = [name for name in profile.names() if re.search("never_called|really_hot", name)]
+                self.assertEqual([set(name.split(" or ")) for name in either], [{"never_called", "really_hot"}])
+                self.assertNotIn(either[0], [row["function"] for row in profile.report["lines"]])
+
+    def test_aliases_and_tail_calls_keep_one_name(self):
+        for flags in ["-g0"], ["-DSTRONG_ALIAS"], ["-DSTRONG_ALIAS", "-fuse-ld=lld"], ["-static"]:
+            with self.subTest(flags):
+                profile = self.record(program("twins.c", *flags))
+                self.assertIn("aliased", profile.names())
+                self.assertEqual([name for name in profile.names() if " or " in name], [])
+
+    def two_files_of_one_name(self, *flags):
+        """Builds ./both from x/util.c and y/util.c, each with a static function `work`."""
+        for folder, seconds in ("x", 0.05), ("y", 0.1):
+            Path(folder).mkdir(exist_ok=True)
+            Path(folder, "util.c").write_text('#include "work.h"\n'
+                                              f"APART static void work(void) {{ WORK({seconds}); }} // {folder}\n"
+                                              f"void {folder}(void) {{ work(); }}\n")
+            self.command("gcc", "-O2", "-g", f"-I{PROGRAMS}", *(flag.format(self.folder / folder) for flag in flags), "-c",
+                         "util.c", cwd=folder)
+        Path("main.c").write_text("void x(void), y(void);\nint main(void) { x(); y(); }\n")
+        self.command("gcc", "-O2", "main.c", "x/util.o", "y/util.o", "-o", "both")
+
+    def test_static_functions_in_files_of_one_name_stay_apart(self):
+        relative = "-fdebug-prefix-map={}=."
+        for flags in [], ["-g0"], [relative], [relative, "-gdwarf-4"], ["-g0", "-flto"]:
+            with self.subTest(flags):
+                self.two_files_of_one_name(*flags)
+                self.assertEqual([row["name"] for row in self.record("./both").report["functions"]].count("work"), 2)
+
+    def test_source_is_not_taken_from_a_namesake(self):
+        def marks(folder):
+            rows = self.record("./both", options=["--source", folder]).report["lines"]
+            return {Path(row["file"]).parent.name: row["source"] and row["source"][-1]
+                    for row in rows if row["function"] == "work"}
+
+        self.two_files_of_one_name()
+        self.assertEqual(marks("x"), {"x": "x", "y": "y"})
+        os.renames("x", "moved/x")
+        os.renames("y", "moved/y")
+        self.assertEqual(marks("moved"), {"x": "x", "y": "y"})
+        self.assertEqual(marks("moved/x"), {"x": "x", "y": None})
+
     def test_plt_stubs(self):
         for flags in [], ["-Wl,-z,now"], ["-fcf-protection", "-Wl,-z,ibtplt"], ["-fuse-ld=lld"], ["-m32"], ["-s"]:
             with self.subTest(flags):
@@ -133,7 +195,13 @@ class Names(Case):
         self.assertGreater(profile.share_of(r"main;calls_generated;JS:\*hot file.js:3"), 0.8)
         profile = self.record(program("jit.c"))
         self.assertGreater(profile.share_of(r"main;calls_generated;\[generated code\]"), 0.8)
-        self.assertIn("perf map", profile.warning("unnamed-code"))
+        self.assertRegex(profile.warning("unnamed-code"), "perf map.*PreserveFramePointer.*forked child")
+
+    def test_a_perf_map_that_misses_the_code_is_explained(self):
+        script = 'echo "1000 10 elsewhere" > /tmp/perf-$$.map; echo /tmp/perf-$$.map; exec "$0"'
+        profile = self.record("sh", "-c", script, program("jit.c"))
+        os.remove(profile.output.split()[0])
+        self.assertIn("leaves sampled code out", profile.warning("unnamed-code"))
 
     def test_a_capture_outlives_its_program_and_its_source(self):
         shutil.copy(PROGRAMS / "shapes.c", "shapes.c")

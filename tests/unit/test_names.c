@@ -13,6 +13,14 @@ TEST(symbols_become_readable) {
         {"_Z3maxIiET_S0_S0_", "max<int>"},
         {"_ZN3MatclEii", "Mat::operator()"},
         {"_ZZ4mainENKUliE_clEi", "main::{lambda#1}"},
+        {"_Z5applyIZ4mainEUliE0_EvT_l", "apply<main::{lambda(int)#2}>"},
+        {"_ZZ4workIiEvvENKUlvE_clEv", "work<int>::{lambda#1}"},
+        {"_ZN3BoxIFdiEE2goEl", "Box<double (int)>::go"},
+        {"_Z1vIJiSt4lessIiEEEvi", "v<int, std::less<int>>"},
+        {"_ZNSt3setIiSt4lessIiESaIiEE5clearEv", "std::set<int>::clear"},
+        {"_ZNSt3setIiSt4lessIvESaIiEE5clearEv", "std::set<int, std::less<void>>::clear"},
+        {"_ZNSt5tupleIJiSt4hashIiEEE4swapEv", "std::tuple<int, std::hash<int>>::swap"},
+        {"_ZNSt3__16vectorIiNS_9allocatorIiEEE5clearEv", "std::vector<int>::clear"},
         {"_Z4blurv._omp_fn.0", "blur._omp_fn.0"},
         {"_ZN4core3fmt5write17h0123456789abcdefE", "core::fmt::write"},
         {"_RNvNtCs1234_7mycrate3foo3bar", "mycrate::foo::bar"},
@@ -22,6 +30,13 @@ TEST(symbols_become_readable) {
     };
     for (size_t i = 0; i < COUNT_OF(cases); i++)
         assert_text(readable_name(cases[i][0]), cases[i][1]);
+}
+
+TEST(variants_are_one_function_and_overloads_are_not) {
+    assert_true(is_same_function("_ZN3MatC1Ei", "_ZN3MatC2Ei"));
+    assert_true(is_same_function("_ZN3MatD1Ev", "_ZN3MatD2Ev.localalias"));
+    assert_true(is_same_function("glob@GLIBC_2.2.5", "glob@@GLIBC_2.27"));
+    assert_false(is_same_function("_Z4workl", "_Z4workm"));
 }
 
 static const char *name_at(const struct module_names *names, uint64_t address) {
@@ -69,5 +84,6 @@ TEST(fitted_text_always_fits) {
     }
 }
 
-RUN_TESTS(CASE(symbols_become_readable), CASE(a_perf_map_names_only_what_it_covers),
-          CASE(long_names_lose_what_matters_least), CASE(fitted_text_always_fits))
+RUN_TESTS(CASE(symbols_become_readable), CASE(variants_are_one_function_and_overloads_are_not),
+          CASE(a_perf_map_names_only_what_it_covers), CASE(long_names_lose_what_matters_least),
+          CASE(fitted_text_always_fits))
