@@ -6,7 +6,7 @@
 #include <math.h>
 #include <stdio.h>
 
-enum { LISTED_THREADS = 12, FEW_PERIODS = 8 };
+enum { LISTED_THREADS = 12, FEW_PERIODS = 4 };
 
 static struct lane_account *account_of(const struct lane_accounts *accounts, const struct capture *capture,
                                        uint64_t lane_id) {
@@ -185,7 +185,7 @@ static double divide_cpu_time(struct lane_account *account, const struct capture
     double first_ns = sampled[STATE_USER] + (is_one_source ? sampled[STATE_KERNEL] : 0);
     /* The kernel may hand a running timer from one thread to another, so the tail is only a guide. */
     double tail_ns = is_one_source && is_lossless
-                         ? (double)capture->run.period_ns * (double)GREATER(end->cpus_used, 1)
+                         ? 1.5 * (double)capture->run.period_ns * (double)GREATER(end->cpus_used, 1)
                          : (double)end->tail_ns;
     double reach_ns = first_ns == 0                             ? 0
                       : capture->run.flags & RUN_SAMPLES_EVENLY ? first_ns + tail_ns
@@ -208,7 +208,7 @@ static enum unsampled_kind unsampled_kind(const struct lane_account *account, co
     const struct lane_end_record *end = &account->lane->end;
     bool is_even = capture->run.flags & RUN_SAMPLES_EVENLY;
     uint64_t period_ns = capture->run.period_ns;
-    bool is_short = is_even ? (end->cpu_ns && end->cpu_ns <= end->tail_ns) || life->totals.cpu_ns < period_ns
+    bool is_short = is_even ? life->totals.cpu_ns < period_ns * 3 / 2 * GREATER(end->cpus_used, 1)
                             : life->totals.cpu_ns < 4 * period_ns;
     if (is_short && account->sample_count[STATE_USER] + account->sample_count[STATE_KERNEL] == 0)
         return UNSAMPLED_SHORT_THREADS;

@@ -84,8 +84,8 @@ static void warn_of_unsampled(const struct lane_accounts *accounts, struct profi
              percent(profile, seconds[UNSAMPLED_SHORT_THREADS]));
     if (is_noticeable(profile, accounts->brief_s / 20) && profile->run.samples >= ENOUGH_SAMPLES)
         warn(profile, "brief-threads",
-             "%.0f%% of the CPU time is in threads that had only a few samples each, all at the same ages, "
-             "so shares can be further off than ± says. Raise the rate with -F.",
+             "%.0f%% of the CPU time is in threads that had only a few samples each, and none at their very "
+             "start, so shares can be further off than ± says. Raise the rate with -F.",
              percent(profile, accounts->brief_s));
     if (is_noticeable(profile, seconds[UNSAMPLED_OTHER]) && !is_explained)
         warn(profile, "not-sampled", "%.0f%% of the CPU time has no samples. %s",
@@ -146,7 +146,7 @@ static void warn_of_names(struct profile *profile) {
         if (is_noticeable(profile, module->unnamed_s))
             warn(profile, "unnamed-code", "%s lacks names for %.0f%% of the CPU time. %s", module->name,
                  percent(profile, module->unnamed_s), module->remedy);
-        else if (is_noticeable(profile, module->lineless_s / 10) && *module->remedy)
+        else if (is_noticeable(profile, module->lineless_s / 10) && *module->remedy && *module->path)
             warn(profile, "no-lines", "%s lacks lines for %.0f%% of the CPU time. %s", module->name,
                  percent(profile, module->lineless_s), module->remedy);
     }

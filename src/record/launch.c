@@ -6,6 +6,7 @@
 #include <errno.h>
 #include <fcntl.h>
 #include <sched.h>
+#include <sys/prctl.h>
 #include <sys/stat.h>
 #include <sys/wait.h>
 #include <unistd.h>
@@ -111,7 +112,11 @@ static _Noreturn void be_seed(int go_fd, struct program_start *start) {
     pid_t program = clone(become_program, stack + STACK_SIZE, CLONE_PARENT | SIGCHLD, start);
     tell(start->news_fd,
          (struct news){.program = GREATER(program, 0), .clone_failure = program < 0 ? errno : 0});
-    _exit(0);
+    prctl(PR_SET_NAME, "event-holder");
+    close(start->news_fd);
+    launch_drop_inherited_descriptors();
+    close(STDERR_FILENO);
+    _exit(read(go_fd, &go, 1) < 0);
 }
 
 static int cannot_start(int cause, struct error *error) {
@@ -151,7 +156,6 @@ int launch_release(struct launch *launch, struct error *error) {
             all.clone_failure = news.clone_failure;
         }
     }
-    reap(&launch->seed);
     if (all.clone_failure)
         return cannot_start(all.clone_failure, error);
     if (!all.exec_failure)
@@ -166,12 +170,17 @@ int launch_release(struct launch *launch, struct error *error) {
     return STATUS_CANNOT_RUN;
 }
 
-void launch_deinit(struct launch *launch) {
+void launch_dismiss_seed(struct launch *launch) {
     close_fd(&launch->go_fd);
+    /* If something has killed it, it has been waited for, and its id is no longer ours to use. */
+    if (launch->seed > 0 && !waitpid(launch->seed, NULL, WNOHANG) && !kill(launch->seed, SIGKILL))
+        reap(&launch->seed);
+    launch->seed = 0;
+}
+
+void launch_deinit(struct launch *launch) {
+    launch_dismiss_seed(launch);
     close_fd(&launch->news_fd);
-    if (launch->seed > 0)
-        kill(launch->seed, SIGKILL);
-    reap(&launch->seed);
     free(launch->path);
     launch->path = NULL;
 }

@@ -2,9 +2,9 @@
  * environment.
  *
  * A seed process is forked first, and waits. The engine attaches to the seed, which then clones the program
- * as whyslow's own child, and exits. So the program's first thread inherits its perf events like every later
- * one, and the kernel reports each thread's CPU time when it exits, which it does only for inherited events.
- */
+ * as whyslow's own child. So the program's first thread inherits its perf events like every later one, and
+ * the kernel reports each thread's CPU time when it exits, which it does only for inherited events. The seed
+ * then sleeps, so that the events from which new threads copy theirs can still be changed. */
 #pragma once
 #include "base/error.h"
 
@@ -30,6 +30,7 @@ int launch_find(const char *name, struct launch *launch, struct error *error);
 int launch_prepare(struct launch *launch, char **words, char **environment,
                    const struct inherited_signals *signals, struct error *error);
 int launch_release(struct launch *launch, struct error *error);
+void launch_dismiss_seed(struct launch *launch);
 void launch_deinit(struct launch *launch);
 
 /* Closes what only the program should hold, so that a reader of its output sees the end when it is due.

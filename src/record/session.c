@@ -207,6 +207,7 @@ void session_run(struct session *session) {
         end.sample_cost_ns = engine->kind->sample_cost_ns(engine);
     engine->kind->destroy(engine);
     session->engine = NULL;
+    launch_dismiss_seed(&session->launch);
     setpriority(PRIO_PROCESS, 0, usual_niceness);
     describe_exit(session, &end);
     capture_write(&session->writer, RECORD_RUN_END, &end);

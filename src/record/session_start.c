@@ -164,6 +164,8 @@ static int start_program(struct session *session, struct error *error) {
     if (status)
         return status;
     pid_t pid = session->recorder.tasks.first_pid = session->relay.program = session->launch.program;
+    if (!session->engine->reports_tasks)
+        launch_dismiss_seed(&session->launch);
     session->discovery =
         (struct discovery){.includes_orphans = true, .own_helper = session->relay.witness.pid};
     tasks_on_rename(&session->recorder.tasks, tasks_thread(&session->recorder.tasks, launched_ns, pid, pid),

@@ -23,6 +23,12 @@ int64_t system_call_before(const struct unwound_stack *stack) {
     const char *instruction = code && code->arch->word_size == 8 ? "\x0f\x05" : "\xcd\x80";
     if (!code || !code_matches(code, frame->address - frame->region->bias - 2, instruction, 2))
         return NO_SYSTEM_CALL;
+    /* clone has no CFI at that point, and so no known start. But `mov $N, %eax` comes right before. */
+    struct cursor before =
+        cursor_over(code->bytes_at(code->source, frame->address - frame->region->bias - 7));
+    uint32_t number = cursor_u8(&before) == 0xb8 ? cursor_u32(&before) : UINT32_MAX;
+    if (number < 1024)
+        return number;
     /* A wrapper such as syscall() is given the number by its caller. */
     struct origin origin = {ORIGIN_ARGUMENT, NUMBER_REGISTER};
     for (size_t depth = 0;

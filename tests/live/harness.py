@@ -18,6 +18,10 @@ IS_ROOT = os.geteuid() == 0
 AS_NOBODY = ["setpriv", "--reuid=65534", "--regid=65534", "--clear-groups"] if IS_ROOT else []
 IN_NEW_MOUNTS = ["unshare", "--mount"] if IS_ROOT else ["unshare", "--map-root-user", "--mount"]
 
+# For each: the words before whyslow, and its options.
+ENGINES = {"perf": ([], ["--engine", "perf"]), "perf without privileges": (AS_NOBODY, ["--engine", "perf"]),
+           "timer": (AS_NOBODY, ["--engine", "timer"]), "pause": (AS_NOBODY, ["--engine", "pause"])}
+
 # Open to every user, since some tests drop their privileges.
 SHARED = Path(tempfile.mkdtemp(prefix="whyslow-tests-"))
 SHARED.chmod(0o755)
@@ -92,10 +96,13 @@ class Profile:
     def warning(self, kind):
         return " ".join(row["message"] for row in self.report["warnings"] if row["kind"] == kind)
 
+    def folded(self, *options):
+        folded = self.case.whyslow("export", "--format", "folded", *options, *self.options, self.capture).stdout
+        return {stack: int(count) for stack, count in (line.rsplit(" ", 1) for line in folded.splitlines())}
+
     @functools.cached_property
     def stacks(self):
-        folded = self.case.whyslow("export", "--format", "folded", *self.options, self.capture).stdout
-        return {stack: int(count) for stack, count in (line.rsplit(" ", 1) for line in folded.splitlines())}
+        return self.folded()
 
     def share_of(self, pattern):
         return sum(count for stack, count in self.stacks.items() if re.search(pattern, stack)) / sum(self.stacks.values())

@@ -26,7 +26,7 @@ class Following(Case):
         self.assertGreater(profile.share_of("main;.*pthread_create"), 0.02)
 
     def test_threads_shorter_than_a_period_are_counted_and_said_to_be(self):
-        profile = self.scene("many", 600, 0.0004, 1)
+        profile = self.scene("many", 600, 0.0004, 1, options=["--no-agent"])
         self.assertGreater(profile.run["cpu_s"], 0.95 * profile.truth["briefly"])
         self.assertTrue(profile.warning("short-threads"))
 

@@ -23,9 +23,10 @@ class Machines(Case):
         profile = self.record(program("shapes.c"), "kernel")
         self.assert_true_to_itself(profile)
         self.assertLess(profile.seconds("in_kernel", "self_cpu_s"), 0.03)
+        self.assertGreater(profile.share_of(r"in_kernel;.*\[kernel: read\];.*vfs_read"), 0.3)
 
-    def test_kernel_time_without_privileges_is_shown_and_not_spread(self):
-        profile = self.record(program("shapes.c"), "kernel", prefix=AS_NOBODY)
+    def test_kernel_time_without_privileges_or_agent_is_shown_and_not_spread(self):
+        profile = self.record(program("shapes.c"), "kernel", prefix=AS_NOBODY, options=["--no-agent"])
         self.assertAlmostEqual(profile.seconds("large"), 0.24, delta=0.05)
         self.assertAlmostEqual(profile.seconds("[kernel, not sampled]") + profile.seconds("in_kernel"), 0.25, delta=0.06)
 

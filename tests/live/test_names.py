@@ -40,7 +40,8 @@ class Names(Case):
             with self.subTest([compiler, *flags]):
                 profile = self.record(program("shapes.c", *flags, compiler=compiler), "inlined")
                 self.assertGreater(profile.share_of("inlined;outer;inner"), 0.4)
-                call = [row for row in profile.report["lines"] if row["line"] == line_of("shapes.c", "inner's call")]
+                call = [row for row in profile.report["lines"] if row["line"] == line_of("shapes.c", "inner's call")
+                        and row["file"].endswith("shapes.c")]
                 self.assertEqual([(Path(row["file"]), row["function"]) for row in call], [(PROGRAMS / "shapes.c", "outer")])
 
     def test_dwarf_shared_by_dwz(self):

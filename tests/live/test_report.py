@@ -27,7 +27,7 @@ class Report(Case):
         done = self.whyslow(program("shapes.c"), "shares")
         self.assertRegex(done.stdout, r"\A(truth .*\n)+\Z")
         self.assertRegex(done.stderr, r"shares +[\d.]+ s wall, [\d.]+ s CPU, 1 thread +"
-                                      r"\d+ samples, [\d.]+% whole stacks, overhead")
+                                      r"\d+ samples by perf, [\d.]+% whole stacks, overhead")
         self.assertRegex(done.stderr, r"\nlarge +0\.2\d+ s +\d+% +0\.2\d+ s +\d+% ±\d")
         self.assertRegex(done.stderr, r"shapes\.c:\d+ .* WORK\(0\.24\)")
         self.assertEqual(done.stderr.strip(), self.whyslow("report").stdout.strip())
@@ -42,7 +42,7 @@ class Report(Case):
         self.assertRegex(self.text("--tree"), r"helper › in_helper")
         self.assertRegex(self.text("--tree", "--limit", "all"), r"\n[ │]+[├└] in_helper")
         self.assertRegex(self.text("--modules"), r"\ntasks .*\nshapes |\nshapes .*\ntasks ")
-        self.assertRegex(self.text("--threads"), r"\nhelper +\d+ +\d+ +0\.2")
+        self.assertRegex(self.text("--threads"), r"\nhelper +\d+ +0\.2")
         self.assertRegex(self.text("--functions", "--limit", "1"), r"Function.*\n.*\n… \d+ more")
 
     def test_times_add_up(self):
@@ -67,7 +67,8 @@ class Report(Case):
     def test_it_fits_the_terminal(self):
         shutil.copy(CAPTURE, "profile.whyslow")
         for columns, rows in (40, 40), (60, 24), (80, 24), (200, 50):
-            for options in [], ["--functions", "--tree", "--lines", "--modules", "--threads", "--callers", "in_helper"]:
+            for options in [], ["--functions", "--tree", "--lines", "--modules", "--threads", "--waits", "--syscalls",
+                                "--timeline", "--callers", "in_helper"]:
                 with self.subTest([columns, rows, *options]):
                     lines = Terminal(self, [self.executable, "report", *options], columns, rows).finish().splitlines()
                     self.assertLessEqual(max(map(width, lines)), columns)
@@ -85,7 +86,7 @@ class Report(Case):
         profile = self.record(binary, name)
         os.remove(profile.output.split()[0])
         self.assertEqual(profile.hottest()["name"], name.replace("\udcff", "ÿ"))
-        self.assertGreater(profile.share_of(r"calls_generated;[^;]+(;\[kernel\])?$"), 0.9)
+        self.assertGreater(profile.share_of(r"calls_generated;[^;]+(;\[kernel.*)?$"), 0.9)
         for options in [], ["--functions", "--tree", "--modules", "--threads"], ["--json"]:
             text = self.whyslow("report", *options, profile.capture, env={"COLUMNS": "120"}).stdout
             self.assertNotRegex(text, "[\x00-\x09\x0b-\x1f\u202e\udc80-\udcff]")

@@ -3,6 +3,7 @@
 #include "record/system_calls.h"
 
 #include <fcntl.h>
+#include <signal.h>
 #include <stdio.h>
 #include <sys/stat.h>
 #include <unistd.h>
@@ -47,8 +48,11 @@ static enum thread_state kind_by_descriptor(const struct thread *thread, uint64_
 /* pthread_join waits on a shared futex, for the other thread's id to be cleared. */
 static bool is_join(const struct tasks *tasks, const struct thread *thread, const struct blocked_call *call) {
     enum { PRIVATE = 128 };
-    const struct thread *other = map_pointer(&tasks->threads, (uint32_t)call->arguments[2]);
-    return !(call->arguments[1] & PRIVATE) && other && other->process == thread->process;
+    pid_t tid = (pid_t)call->arguments[2];
+    const struct thread *other = map_pointer(&tasks->threads, (uint64_t)tid);
+    if (call->arguments[1] & PRIVATE || tid <= 2)
+        return false;
+    return other ? other->process == thread->process : !tgkill(thread->process->pid, tid, 0);
 }
 
 enum thread_state wait_kind(const struct tasks *tasks, const struct thread *thread,

@@ -49,7 +49,7 @@ static void on_sample(struct perf_decoder *decoder, const struct ring_record *re
     struct span reserved = cursor_take(&cursor, cursor_u64(&cursor));
     if (reserved.size)
         sample.stack = span_part(reserved, 0, cursor_u64(&cursor));
-    if (cursor.failed || sample.tid <= 0 || decoder->awaits_exec)
+    if (cursor.failed || sample.tid <= 0 || decoder->awaits_exec || sample.pid == decoder->seed)
         return;
     /* Another CPU wrote these bytes, and unwinding would wait for them one cache line at a time. */
     for (size_t offset = 0; offset < LESSER(sample.stack.size, PREFETCHED); offset += CACHE_LINE)
@@ -119,7 +119,7 @@ static void on_fork_or_exit(struct perf_decoder *decoder, const struct ring_reco
     pid_t tid = read_pid(&cursor), parent_tid = read_pid(&cursor);
     if (record->type == PERF_RECORD_FORK) {
         tasks_on_fork(tasks, record->time_ns, pid, tid, parent_pid, parent_tid);
-        spawners_on_spawn(&decoder->spawners, parent_tid);
+        spawners_on_spawn(&decoder->spawners, parent_tid, record->time_ns);
         return;
     }
     struct thread *thread = tasks_thread(tasks, record->time_ns, pid, tid);

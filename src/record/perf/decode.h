@@ -8,6 +8,7 @@ struct perf_decoder {
     struct copy_policy *policy;
     uint64_t lost_samples, overrun_copies;
     struct spawners spawners;
+    pid_t seed;
     bool awaits_exec; /* samples until then are of whyslow's own launcher */
     bool has_lost_task_events, has_noted_hidden;
     struct map throttled_since; /* by stream id: the low bits of the time in microseconds, never 0 */

@@ -73,6 +73,7 @@ struct perf_event_attr perf_event_attributes(const struct perf_events *events, e
         attributes.sample_regs_user = events->register_mask;
         attributes.sample_stack_user = events->copy_bytes[role < EVENT_TASKS ? role : EVENT_LARGE_SAMPLES];
         attributes.exclude_callchain_user = 1;
+        attributes.exclude_callchain_kernel = !events->samples_kernel;
         attributes.read_format = events->counts_lost ? PERF_FORMAT_LOST : 0;
         attributes.wakeup_watermark = (uint32_t)events->sample_ring_size / 4;
     }
@@ -288,6 +289,12 @@ void perf_events_use_copy(struct perf_events *events, enum copy_size size) {
     ARRAY_EACH (event, events->open)
         if (event->role == (enum event_role)size)
             ioctl(event->fd, PERF_EVENT_IOC_ENABLE, 0);
+}
+
+void perf_events_bequeath_period(const struct perf_events *events, uint64_t period_ns) {
+    ARRAY_EACH (event, events->open)
+        if (event->role < EVENT_TASKS)
+            ioctl(event->fd, PERF_EVENT_IOC_PERIOD, &period_ns);
 }
 
 void perf_events_switch(struct perf_events *events, bool is_on, enum copy_size size) {

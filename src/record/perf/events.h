@@ -55,6 +55,8 @@ bool perf_events_add(struct perf_events *events, pid_t tid, struct error *error)
 void perf_events_close(struct perf_events *events);
 
 void perf_events_use_copy(struct perf_events *events, enum copy_size size);
+/* For tasks that start from now on. */
+void perf_events_bequeath_period(const struct perf_events *events, uint64_t period_ns);
 /* Everything but the task events. */
 void perf_events_switch(struct perf_events *events, bool is_on, enum copy_size size);
 /* All samples of CPU time lost so far; 0 if the kernel cannot say. */

@@ -58,8 +58,10 @@ static struct engine *start(const struct engine_request *request, enum engine_fa
     }
     uint64_t ring_lasts_ns = events->sample_ring_size / events->copy_bytes[COPY_LARGE] * events->period_ns;
     perf->policy = copy_policy_start(events->copy_bytes, ring_lasts_ns >= 30 * MILLISECOND);
-    perf->decoder =
-        (struct perf_decoder){.events = events, .policy = &perf->policy, .awaits_exec = !request->running};
+    perf->decoder = (struct perf_decoder){
+        .events = events, .policy = &perf->policy, .seed = request->seed, .awaits_exec = !request->running};
+    if (request->seed)
+        spawners_set_apart(&perf->decoder.spawners, request->seed);
     if (events->samples_kernel)
         perf->engine.run_flags |= RUN_SAMPLES_KERNEL;
     else if (kernel_defers_timer_signals())
@@ -144,6 +146,7 @@ static size_t drain(struct engine *engine, struct recorder *recorder, uint64_t n
     choose_copy(perf, now, find_unread_rings(perf));
     size_t count = deliver_until(perf, now, recorder);
     choose_copy(perf, now, false);
+    spawners_vary_period(&perf->decoder.spawners, &perf->events, now);
     if (perf->decoder.has_lost_task_events)
         mappings_reread_all(&recorder->tasks);
     perf->decoder.has_lost_task_events = false;
