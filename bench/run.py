@@ -1,4 +1,4 @@
-"""Measures whyslow beside perf, on the same work in one run. Wants a quiet machine, and about five minutes."""
+"""Measures whyslow beside perf, on the same work in one run. Wants a quiet machine, and about ten minutes."""
 
 import os
 import sys
@@ -7,26 +7,22 @@ import time
 from pathlib import Path
 from statistics import median
 
+from engines import measure_engines
 from measure import PERF, Whyslow, Words, own_seconds, perf_whole_stacks, run, timed
+from table import missed, row
 
 PROJECT = Path(__file__).resolve().parent.parent
 FACES = ["./faces", "20"]
 FFMPEG = "ffmpeg -v error -f lavfi -i testsrc2=size=1280x720:rate=30 -t 5 -c:v libx264".split()
 OPENSSL = "openssl speed -seconds 1 -bytes 4096 sha256 sha512 aes-128-cbc ghash rsa2048 ecdsap256".split()
-missed: list[str] = []
-
-
-def row(what: str, ours: str, perf: str = "", target: str = "", is_met: bool = True) -> None:
-    print(f"{what:58}{ours:>12}{perf:>12}   {target}{'' if is_met else '   MISSED'}", flush=True)
-    if not is_met:
-        missed.append(what)
 
 
 def build_programs() -> None:
     libraries = [f"-lopencv_{part}" for part in ("core", "imgproc", "imgcodecs", "objdetect")]
     run("c++", "-O2", "-g", PROJECT / "examples/faces.cpp", "-o", "faces",
         *run("pkg-config", "--cflags", "opencv4").split(), *libraries)
-    run("cc", "-O2", "-g", PROJECT / "bench/arithmetic.c", "-o", "arithmetic")
+    for name in "arithmetic", "threads":
+        run("cc", "-O2", "-g", "-pthread", PROJECT / f"bench/{name}.c", "-o", name)
     run("cmake", "-S", PROJECT, "-B", "compiling")
 
 
@@ -51,7 +47,8 @@ def invented_callers(whyslow: Whyslow) -> None:
             not counts["wrong"] and counts["checked"] > 0)
 
 
-def slowdown(whyslow: Whyslow, name: str, words: Words, rate: str, rounds: int) -> None:
+def slowdown(whyslow: Whyslow, name: str, words: Words, rounds: int) -> None:
+    rate = "10000"
     recorders: list[Words] = [[], [*PERF, "-F", rate, "--"], whyslow.recorder("-F", rate),
                               [*PERF, "-F", rate, "--call-graph", "dwarf", "--"]]
     times, lost = [], 0
@@ -63,9 +60,8 @@ def slowdown(whyslow: Whyslow, name: str, words: Words, rate: str, rounds: int) 
         return median(each[index] / each[base] for each in times) - 1
 
     row(f"Slowdown at {rate} Hz with stacks: {name}", f"{extra(2, 0):+.1%}", f"{extra(3, 0):+.1%}")
-    if rate == "10000":
-        row("    over perf without stacks", f"{extra(2, 1):+.1%}", f"{extra(3, 1):+.1%}", "within 3%", extra(2, 1) <= 0.03)
-        row("    samples lost", str(lost), "", "0", not lost)
+    row("    over perf without stacks", f"{extra(2, 1):+.1%}", f"{extra(3, 1):+.1%}", "within 3%", extra(2, 1) <= 0.03)
+    row("    samples lost", str(lost), "", "0", not lost)
 
 
 def size_and_wait(whyslow: Whyslow) -> None:
@@ -100,11 +96,11 @@ def main() -> None:
         row("", "whyslow", "perf", "target")
         whole_stacks(whyslow)
         invented_callers(whyslow)
-        slowdown(whyslow, "arithmetic", ["./arithmetic"], "1000", 15)
-        slowdown(whyslow, "arithmetic", ["./arithmetic"], "10000", 15)
-        slowdown(whyslow, "the OpenCV pipeline", ["./faces", "8"], "10000", 11)
+        slowdown(whyslow, "arithmetic", ["./arithmetic"], 15)
+        slowdown(whyslow, "the OpenCV pipeline", ["./faces", "8"], 7)
         size_and_wait(whyslow)
         start_up(whyslow)
+        measure_engines(whyslow)
     print(f"{len(missed)} targets missed" if missed else "Every target is met")
 
 

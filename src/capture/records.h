@@ -83,7 +83,7 @@ struct lane_end_record {
 /* The scheduler's counts for a thread, from its start until then. The rest of that time it was blocked. */
 struct ledger_record {
     uint64_t lane, time_ns, cpu_ns, runnable_ns;
-    uint64_t user_ticks, kernel_ticks;
+    uint64_t user_ticks, kernel_ticks, timeslices;
 };
 
 enum label_kind { LABEL_SYSTEM_CALL = 1, LABEL_KERNEL_WORK };

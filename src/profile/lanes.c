@@ -171,14 +171,15 @@ static struct counts counts_at(const struct capture_lane *lane, const struct lif
                                part * ((double)after.runnable_ns - (double)before.runnable_ns)};
 }
 
-/* The most that samples taken by chance, at ticks or at looks, can speak for. */
-static double reach_by_chance(double sampled_ns, double count) {
-    return count > 0 ? sampled_ns * (1.1 + 4 / sqrt(count)) : 0;
+/* The most that samples taken at ticks or at looks can speak for. Each burst of work may fall between two. */
+static double reach_by_chance(double sampled_ns, double count, double bursts) {
+    return count > 0 ? sampled_ns * (1.05 + (2 + 3 * sqrt(LESSER(count, bursts))) / count) : 0;
 }
 
 /* Sets the scales. Returns the CPU time that no sample explains. */
-static double divide_cpu_time(struct lane_account *account, const struct capture *capture, double counted_ns,
-                              bool is_lossless) {
+static double divide_cpu_time(struct lane_account *account, const struct capture *capture,
+                              const struct ledger_record *totals, bool is_lossless) {
+    double counted_ns = (double)totals->cpu_ns;
     const double *sampled = account->sampled_ns, *count = account->sample_count;
     const struct lane_end_record *end = &account->lane->end;
     bool is_one_source = capture->run.flags & RUN_SAMPLES_KERNEL;
@@ -189,7 +190,8 @@ static double divide_cpu_time(struct lane_account *account, const struct capture
                          : (double)end->tail_ns;
     double reach_ns = first_ns == 0                             ? 0
                       : capture->run.flags & RUN_SAMPLES_EVENLY ? first_ns + tail_ns
-                      : is_lossless ? reach_by_chance(first_ns, count[STATE_USER] + count[STATE_KERNEL])
+                      : is_lossless ? reach_by_chance(first_ns, count[STATE_USER] + count[STATE_KERNEL],
+                                                      (double)totals->timeslices)
                                     : first_ns;
     double explained_ns = LESSER(counted_ns, reach_ns), left_ns = counted_ns - explained_ns;
     account->cpu_scale[STATE_USER] = account->cpu_scale[STATE_KERNEL] =
@@ -197,7 +199,7 @@ static double divide_cpu_time(struct lane_account *account, const struct capture
     if (is_one_source || sampled[STATE_KERNEL] == 0)
         return left_ns;
     double kernel_ns =
-        LESSER(left_ns, is_lossless ? reach_by_chance(sampled[STATE_KERNEL], count[STATE_KERNEL])
+        LESSER(left_ns, is_lossless ? reach_by_chance(sampled[STATE_KERNEL], count[STATE_KERNEL], INFINITY)
                                     : sampled[STATE_KERNEL]);
     account->cpu_scale[STATE_KERNEL] = kernel_ns / sampled[STATE_KERNEL] / 1e9;
     return left_ns - kernel_ns;
@@ -257,7 +259,7 @@ static void settle_lane(struct lane_accounts *accounts, const struct capture *ca
                   last = counts_at(lane, &life, GREATER(from_ns, to_ns));
     double counted_ns = (double)life.totals.cpu_ns,
            part = counted_ns > 0 ? GREATER(last.cpu_ns - first.cpu_ns, 0) / counted_ns : 0;
-    double unexplained_ns = divide_cpu_time(account, capture, counted_ns, is_lossless),
+    double unexplained_ns = divide_cpu_time(account, capture, &life.totals, is_lossless),
            unsampled_s = unexplained_ns * LESSER(part, 1) / 1e9;
     enum unsampled_kind kind = unsampled_kind(account, capture, &life, is_lossless);
     accounts->unsampled_s[kind] += unsampled_s;

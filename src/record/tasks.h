@@ -21,7 +21,7 @@ struct process {
 /* The pause engine's part of a thread. */
 struct pause_state {
     struct scheduler_counts counts_when_asked;
-    uint64_t asked_at_ns, cpu_ns, rest_ns, resting_until_ns;
+    uint64_t asked_at_ns, cpu_ns, rest_ns, resting_until_ns, bytes_done;
     size_t copy_size;
 };
 

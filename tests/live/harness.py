@@ -46,7 +46,7 @@ def compile_to(output, source, *flags, compiler=None):
     if "-m32" in flags:  # stands in for Debian's gcc-multilib, which conflicts with the cross compilers
         flags = (*flags, "-idirafter", "/usr/include/x86_64-linux-gnu")
     subprocess.run([compiler, "-O2", "-g", "-D_GNU_SOURCE", "-pthread", f"-I{PROGRAMS}", source, "-o", output, *flags],
-                   check=True, cwd=Path(output).resolve().parent)
+                   check=True, capture_output=True, cwd=Path(output).resolve().parent)
     return Path(output).resolve()
 
 

@@ -53,8 +53,11 @@ APART static void joins(pthread_t thread) {
 }
 
 APART static void awaits_child(void) {
-    if (!fork())
-        _exit(usleep(100000));
+    if (!fork()) {
+        usleep(100000);
+        tell_truth("awaits_child", 0.1); /* its stack has this function too */
+        _exit(0);
+    }
     wait(NULL);
     STAY();
 }

@@ -32,7 +32,7 @@ void account_write(struct account *account, struct capture_writer *writer) {
         capture_write(writer, RECORD_LEDGER,
                       &(struct ledger_record){account->lane, account->looked_at_ns, recorded_cpu_ns(account),
                                               recorded_runnable_ns(account), account->user_ticks,
-                                              account->kernel_ticks});
+                                              account->kernel_ticks, account->counts.timeslices});
     account->has_written_look = true;
     account->written_at_ns = account->looked_at_ns;
 }

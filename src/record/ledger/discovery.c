@@ -30,9 +30,12 @@ static struct thread *add_thread(struct search *search, pid_t pid, pid_t tid) {
     if (!procfs_status(pid, tid, &status) || status.is_exiting)
         return NULL;
     struct tasks *tasks = &search->recorder->tasks;
+    /* When another thread calls exec, the first one ends and the caller lives on under its id. */
+    bool takes_over = map_pointer(&tasks->threads, (uint64_t)tid);
+    map_remove(&tasks->threads, (uint64_t)tid);
     struct thread *thread = tasks_thread(tasks, now_ns(), pid, tid);
     tasks_on_rename(tasks, thread, status.name);
-    thread->watch.was_there_before |= search->were_there_before;
+    thread->watch.was_there_before |= search->were_there_before || takes_over;
     thread->may_have_spawned = true;
     search->found_count++;
     return thread;
@@ -44,7 +47,7 @@ static void search_process(struct search *search, pid_t pid) {
     for (const struct dirent *entry; folder && (entry = readdir(folder));) {
         pid_t tid = (pid_t)strtol(entry->d_name, NULL, 10);
         struct thread *thread = map_pointer(&search->recorder->tasks.threads, (uint64_t)tid);
-        if (!thread && tid)
+        if (tid && (!thread || (thread->has_ended && tid == pid && !search->recorder->tasks.has_task_events)))
             thread = add_thread(search, pid, tid);
         if (thread && !thread->has_ended && (thread->may_have_spawned || !thread->watch.is_idle)) {
             thread->may_have_spawned = false;
@@ -61,7 +64,7 @@ size_t discover_tasks(struct recorder *recorder, const struct discovery *discove
     struct search search = {recorder, discovery, were_there_before};
     struct process *process;
     for (size_t position = 0; (process = map_next_pointer(&recorder->tasks.processes, &position));)
-        if (process->living_count)
+        if (process->living_count || process->pid == recorder->tasks.first_pid)
             ARRAY_PUSH(search.processes, process->pid);
     if (discovery->includes_orphans)
         add_children(&search, getpid(), getpid());

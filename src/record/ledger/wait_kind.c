@@ -55,7 +55,7 @@ static bool is_join(const struct tasks *tasks, const struct thread *thread, cons
     return other ? other->process == thread->process : !tgkill(thread->process->pid, tid, 0);
 }
 
-enum thread_state wait_kind(const struct tasks *tasks, const struct thread *thread,
+enum thread_state wait_kind(const struct tasks *tasks, const struct thread *thread, const struct arch *arch,
                             const struct blocked_call *call) {
     static const struct {
         enum thread_state state;
@@ -78,7 +78,7 @@ enum thread_state wait_kind(const struct tasks *tasks, const struct thread *thre
         char letter = procfs_state((pid_t)thread->lane.tid);
         return letter == 'T' || letter == 't' ? STATE_STOPPED : STATE_PAGING;
     }
-    const char *name = system_call_name(thread->process->arch, call->number);
+    const char *name = system_call_name(arch, call->number);
     if (!name)
         return STATE_BLOCKED;
     if (is_among(name, "futex futex_time64"))

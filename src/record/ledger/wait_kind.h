@@ -10,5 +10,5 @@ struct blocked_call {
 
 /* False if the thread is running. */
 bool blocked_call_parse(const char *text, struct blocked_call *call);
-enum thread_state wait_kind(const struct tasks *tasks, const struct thread *thread,
+enum thread_state wait_kind(const struct tasks *tasks, const struct thread *thread, const struct arch *arch,
                             const struct blocked_call *call);

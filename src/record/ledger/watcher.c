@@ -15,6 +15,8 @@
 #define USUAL_INTERVAL (2 * MILLISECOND)
 #define LONGEST_WHILE_RUNNING (16 * MILLISECOND)
 #define LONGEST_INTERVAL (250 * MILLISECOND)
+#define LATE (150 * MICROSECOND)
+#define MOST_POSTPONEMENTS 2
 #define IDLE_AFTER (32 * MILLISECOND)
 #define SNAPSHOT_INTERVAL (100 * MILLISECOND)
 #define IDLE_SNAPSHOT_INTERVAL (500 * MILLISECOND)
@@ -187,7 +189,7 @@ static struct sample sample_wait(struct recorder *recorder, struct thread *threa
     recorder_unwind(recorder, process, start);
 
     struct sample sample = {.stack = intern_stack(&recorder->stacks, &recorder->unwound, &thread->memo),
-                            .state = (uint8_t)wait_kind(&recorder->tasks, thread, call),
+                            .state = (uint8_t)wait_kind(&recorder->tasks, thread, start.arch, call),
                             .end = (uint8_t)recorder->unwound.end,
                             .repairs = (uint8_t)recorder->unwound.repairs};
     if (call->number >= 0)
@@ -312,6 +314,12 @@ uint64_t watcher_poll(struct recorder *recorder) {
         return NEVER;
     if (now < watcher->next_ns)
         return watcher->next_ns;
+    /* On a busy machine we tend to get a CPU just when a thread blocks, which would favour the wait that
+     * comes first. */
+    bool is_late = watcher->next_ns && now > watcher->next_ns + LATE;
+    watcher->postponements = is_late ? (watcher->postponements + 1) % (MOST_POSTPONEMENTS + 1) : 0;
+    if (watcher->postponements)
+        return watcher->next_ns = now + random_below(&watcher->random_state, USUAL_INTERVAL);
     /* Waking up costs more than a look, so looks are made in rounds, which are rarer when all is quiet. */
     bool is_quiet = watcher->idle_count == watcher->threads.count;
     uint64_t round_ns = is_quiet && watcher->idle_count > 16 ? 8 * USUAL_INTERVAL : USUAL_INTERVAL;

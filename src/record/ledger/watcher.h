@@ -36,6 +36,7 @@ struct watcher {
     size_t idle_count, spare_fds;
     double look_cost_ns, idle_look_cost_ns;
     uint64_t next_ns, random_state;
+    unsigned postponements;
     bool was_refused; /* a thread's wait could not be read */
 };
 

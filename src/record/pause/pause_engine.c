@@ -14,7 +14,6 @@
 
 #define SHORTEST_PERIOD (250 * MICROSECOND)
 #define BRIEF_WAIT (100 * MICROSECOND)
-#define LONGEST_REST (2 * SECOND)
 enum { SMALLEST_COPY = 8 << 10, LARGEST_COPY = 1 << 20 };
 
 struct taken_sample {
@@ -53,12 +52,15 @@ static void copy_sample(struct pause_engine *pause, struct thread *thread, struc
     ARRAY_PUSH(pause->taken, (struct taken_sample){*raw, offset});
 }
 
-/* A call that is cut short each time would never end, so each repeat earns the thread a longer rest. */
-static void plan_rest(struct pause_engine *pause, struct pause_state *state, enum mending mending,
+/* A call that is cut short each time would never end. So while it gets further each time, which suggests that
+ * it is still the same call, the thread's rests grow. */
+static void plan_rest(struct pause_engine *pause, struct pause_state *state, struct mending mending,
                       uint64_t now) {
-    pause->shortened_count += mending == MENDING_IMPOSSIBLE;
-    uint64_t longer_ns = LESSER(GREATER(2 * state->rest_ns, 2 * pause->engine.period_ns), LONGEST_REST);
-    state->rest_ns = mending == MENDING_REPEATS ? longer_ns : 0;
+    pause->shortened_count += mending.kind == MENDING_IMPOSSIBLE;
+    bool repeats = mending.kind == MENDING_REPEATS,
+         is_same_call = state->rest_ns && mending.bytes_done > state->bytes_done;
+    state->rest_ns = !repeats ? 0 : 3 * (is_same_call ? state->rest_ns : pause->engine.period_ns);
+    state->bytes_done = mending.bytes_done;
     state->resting_until_ns = now + state->rest_ns;
 }
 
@@ -67,7 +69,7 @@ static void on_traced(void *context, pid_t tid, int code) {
     struct thread *thread =
         pause && pause->recorder ? map_pointer(&pause->recorder->tasks.threads, (uint64_t)tid) : NULL;
     struct raw_sample raw = {now_ns(), .weight_kind = WEIGHT_CPU_NS, .tid = tid};
-    enum mending mending = MENDING_NONE;
+    struct mending mending = {MENDING_NONE};
     if (code && tracee_examine(tid, code, &raw, &mending) && thread && thread->watch.is_traced) {
         raw.pid = thread->process->pid;
         copy_sample(pause, thread, &raw);

@@ -43,7 +43,8 @@ static bool is_endless_device(const struct stat *status) {
            (number == 5 || (number >= 7 && number <= 9));
 }
 
-static enum mending judge_transfer(pid_t tid, const char *name, int64_t result, const uint64_t arguments[4]) {
+static enum mending_kind judge_transfer(pid_t tid, const char *name, int64_t result,
+                                        const uint64_t arguments[4]) {
     enum { WAIT_FOR_ALL = 0x100 };
     if (!strcmp(name, "getrandom"))
         return (uint64_t)result < arguments[1] && result % PAGE == 0 ? MENDING_REPEATS : MENDING_NONE;
@@ -59,26 +60,27 @@ static enum mending judge_transfer(pid_t tid, const char *name, int64_t result, 
     return waits_for_all && !S_ISREG(status.st_mode) ? MENDING_IMPOSSIBLE : MENDING_NONE;
 }
 
-static enum mending mend_call(pid_t tid, const struct arch *arch, const struct registers *known,
-                              struct user_regs_struct *registers) {
+static struct mending mend_call(pid_t tid, const struct arch *arch, const struct registers *known,
+                                struct user_regs_struct *registers) {
     const char *name = system_call_name(arch, (int64_t)registers->orig_rax);
     int64_t result = arch->word_size == 8 ? (int64_t)registers->rax : (int32_t)registers->rax;
     uint64_t arguments[4];
     for (size_t i = 0; i < COUNT_OF(arguments); i++)
         arguments[i] = known->value[arch->system_call_arguments[i]];
-    enum mending mending = name && result > 0 ? judge_transfer(tid, name, result, arguments) : MENDING_NONE;
+    enum mending_kind mending =
+        name && result > 0 ? judge_transfer(tid, name, result, arguments) : MENDING_NONE;
     /* epoll_wait and its kind fail at any stop. They had only just begun, since the thread was running. */
     bool was_interrupted = result == -EINTR && name && strcmp(name, "close") != 0;
     if (was_interrupted || mending == MENDING_REPEATS) {
         registers->rax = (uint64_t) - (was_interrupted ? RESTART_UNLESS_HANDLED : RESTART_ALWAYS);
         ptrace(PTRACE_SETREGS, tid, NULL, registers);
     }
-    return mending;
+    return (struct mending){mending, (uint64_t)result};
 }
 
-bool tracee_examine(pid_t tid, int code, struct raw_sample *sample, enum mending *mending) {
+bool tracee_examine(pid_t tid, int code, struct raw_sample *sample, struct mending *mending) {
     struct user_regs_struct at;
-    *mending = MENDING_NONE;
+    *mending = (struct mending){MENDING_NONE};
     if (ptrace(PTRACE_GETREGS, tid, NULL, &at))
         return false;
     const uint64_t by_perf_number[] = {at.rax, at.rbx, at.rcx, at.rdx,       at.rsi, at.rdi,

@@ -7,13 +7,18 @@
 /* Asks the thread to stop. False, with errno, if it may not be traced. */
 bool tracee_interrupt(pid_t tid);
 
-enum mending {
+enum mending_kind {
     MENDING_NONE,
     MENDING_REPEATS,    /* the stop cut short a call that can simply be made again */
     MENDING_IMPOSSIBLE, /* it may have cut short a transfer that cannot */
 };
 
+struct mending {
+    enum mending_kind kind;
+    uint64_t bytes_done;
+};
+
 /* For a thread that has stopped with that wait code: gives its registers, and undoes what the stop did to a
  * system call. False if it has died. */
-bool tracee_examine(pid_t tid, int code, struct raw_sample *sample, enum mending *mending);
+bool tracee_examine(pid_t tid, int code, struct raw_sample *sample, struct mending *mending);
 void tracee_release(pid_t tid, int code);
