@@ -13,6 +13,7 @@
 #include <sys/mman.h>
 #include <sys/prctl.h>
 #include <sys/stat.h>
+#include <sys/syscall.h>
 #include <unistd.h>
 
 struct agent agent;
@@ -167,6 +168,13 @@ __attribute__((destructor)) static void agent_end(void) {
         return;
     send_mappings();
     agent_send_times(MESSAGE_PROCESS_END);
+}
+
+/* Shells end their subshells this way. */
+INTERPOSES void _exit(int status) {
+    agent_end();
+    for (;;)
+        syscall(SYS_exit_group, status);
 }
 
 /* dlopen is left alone, because it goes by who calls it. */

@@ -46,6 +46,7 @@ struct sampled_thread {
 static PER_THREAD struct sampled_thread self;
 static struct kernel_action glibc_action;
 static bool is_sampling;
+static char *spare_stacks[32];
 static uint64_t masked_handlers; /* the signals to whose mask we have added ours */
 
 extern void *__libc_stack_end;
@@ -151,7 +152,6 @@ static void suit_alternate_stack(void) {
 
 static void create_timer(void) {
     self.tid = gettid();
-    self.all_ns = self.user_ns = 0;
     struct sigevent event = {
         .sigev_notify = SIGEV_THREAD_ID, .sigev_signo = SAMPLING_SIGNAL, ._sigev_un._tid = self.tid};
     self.has_timer = !syscall(SYS_timer_create, CLOCK_ALL_TICKS, &event, &self.timer);
@@ -160,19 +160,33 @@ static void create_timer(void) {
     suit_alternate_stack();
 }
 
-void sampler_start_thread(uintptr_t top, size_t size) {
-    if (!is_sampling)
-        return;
+char *sampler_take_stack(void) {
+    for (size_t i = 0; is_sampling && i < COUNT_OF(spare_stacks); i++) {
+        char *stack = __atomic_exchange_n(&spare_stacks[i], NULL, __ATOMIC_ACQUIRE);
+        if (stack)
+            return stack;
+    }
     /* Straight to the kernel: the program may have an mmap of its own. */
-    long address = syscall(SYS_mmap, NULL, OWN_STACK, PROT_READ | PROT_WRITE,
-                           MAP_PRIVATE | MAP_ANONYMOUS | MAP_NORESERVE, -1, 0);
+    long address = is_sampling ? syscall(SYS_mmap, NULL, OWN_STACK, PROT_READ | PROT_WRITE,
+                                         MAP_PRIVATE | MAP_ANONYMOUS | MAP_NORESERVE, -1, 0)
+                               : -1;
     if (address == -1)
-        return;
-    self = (struct sampled_thread){.stack_top = top,
-                                   .stack_size = size,
-                                   .own_stack = (char *)address}; // NOLINT(performance-no-int-to-ptr)
-    mprotect(self.own_stack, GUARD, PROT_NONE);
-    create_timer();
+        return NULL;
+    syscall(SYS_mprotect, address, GUARD, PROT_NONE);
+    return (char *)address; // NOLINT(performance-no-int-to-ptr)
+}
+
+void sampler_return_stack(char *stack) {
+    for (size_t i = 0; stack && i < COUNT_OF(spare_stacks); i++)
+        stack = __atomic_exchange_n(&spare_stacks[i], stack, __ATOMIC_ACQ_REL);
+    if (stack)
+        syscall(SYS_munmap, stack, OWN_STACK);
+}
+
+void sampler_start_thread(char *handler_stack, uintptr_t top, size_t size) {
+    self = (struct sampled_thread){.stack_top = top, .stack_size = size, .own_stack = handler_stack};
+    if (handler_stack)
+        create_timer();
 }
 
 void sampler_start_process(void) {
@@ -182,7 +196,8 @@ void sampler_start_process(void) {
     struct rlimit stack = {0};
     getrlimit(RLIMIT_STACK, &stack);
     install_handler();
-    sampler_start_thread((uintptr_t)__libc_stack_end + 16, LESSER(stack.rlim_cur, LARGEST_MAIN_STACK));
+    sampler_start_thread(sampler_take_stack(), (uintptr_t)__libc_stack_end + 16,
+                         LESSER(stack.rlim_cur, LARGEST_MAIN_STACK));
 }
 
 void sampler_restart_after_fork(void) {
@@ -203,7 +218,7 @@ void sampler_stop_thread(void) {
     if (!self.own_stack || syscall(SYS_sigaltstack, NULL, &current) ||
         (is_own_stack(&current) && syscall(SYS_sigaltstack, &(stack_t){.ss_flags = SS_DISABLE}, NULL)))
         return;
-    syscall(SYS_munmap, self.own_stack, OWN_STACK);
+    sampler_return_stack(self.own_stack);
     self.own_stack = NULL;
 }
 

@@ -9,7 +9,11 @@
 #include <stdint.h>
 
 void sampler_start_process(void);
-/* The thread's stack lies in the `size` bytes below `top`. */
-void sampler_start_thread(uintptr_t top, size_t size);
+/* A stack for the handler; NULL if none is needed, or to be had. The creator of a thread gets it, because
+ * many new threads that all map memory hold each other up. */
+char *sampler_take_stack(void);
+void sampler_return_stack(char *stack);
+/* The thread's own stack lies in the `size` bytes below `top`. */
+void sampler_start_thread(char *handler_stack, uintptr_t top, size_t size);
 void sampler_restart_after_fork(void);
 void sampler_stop_thread(void);

@@ -9,7 +9,8 @@ enum stack_end {
     END_NO_CALLER,    /* no method gave a caller that passed the checks */
     END_COROUTINE,    /* at a return address that was planted, not pushed by a call */
     END_TOO_DEEP,
-    END_IN_EXEC, /* the kernel is loading the program, which has no stack yet */
+    END_IN_EXEC,   /* the kernel is loading the program, which has no stack yet */
+    END_TOO_BRIEF, /* the wait ended while its stack was being read */
     END_COUNT,
 };
 

@@ -30,7 +30,7 @@ static const struct field fields_of[][12] = {
                      FIELD(lane_record, entry_frame)},
     [RECORD_LANE_END] = {FIELD(lane_end_record, lane), FIELD(lane_end_record, time_ns),
                          FIELD(lane_end_record, cpu_ns), FIELD(lane_end_record, tail_ns),
-                         FIELD(lane_end_record, cpus_used)},
+                         FIELD(lane_end_record, cpus_used), FIELD(lane_end_record, is_estimated)},
     [RECORD_LOSS] = {FIELD(loss_record, time_ns), FIELD(loss_record, kind), FIELD(loss_record, amount)},
     [RECORD_NOTE] = {FIELD(note_record, kind), FIELD(note_record, message)},
     [RECORD_RUN_END] = {FIELD(run_end_record, time_ns), FIELD(run_end_record, exit_status),

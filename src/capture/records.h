@@ -75,9 +75,10 @@ struct lane_record {
 
 struct lane_end_record {
     uint64_t lane, time_ns;
-    uint64_t cpu_ns;    /* 0 if unknown */
-    uint64_t tail_ns;   /* the part of it after the last full period on each CPU */
-    uint64_t cpus_used; /* each has its own sampling timer */
+    uint64_t cpu_ns;       /* 0 if unknown */
+    uint64_t tail_ns;      /* the part of it after the last full period on each CPU */
+    uint64_t cpus_used;    /* each has its own sampling timer */
+    uint64_t is_estimated; /* nothing told its last counts */
 };
 
 /* The scheduler's counts for a thread, from its start until then. The rest of that time it was blocked. */
@@ -132,6 +133,7 @@ struct loss_record {
 };
 
 #define NOTE_HIDDEN_PROCESS "hidden-process"
+#define NOTE_THINNED "thinned"
 
 /* A warning that only the recorder could know of. */
 struct note_record {

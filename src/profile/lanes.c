@@ -127,6 +127,13 @@ static bool explain_missing_thread(const struct capture *capture, const char *wa
                 capture->lanes.count > LISTED_THREADS ? ", or another that --threads lists" : "");
 }
 
+static bool has_note(const struct capture *capture, const char *kind) {
+    ARRAY_EACH (note, capture->notes)
+        if (!strcmp(note->kind, kind))
+            return true;
+    return false;
+}
+
 /* A thread's life, and its counts at the end of it. */
 struct life {
     uint64_t start_ns, end_ns;
@@ -176,6 +183,14 @@ static double reach_by_chance(double sampled_ns, double count, double bursts) {
     return count > 0 ? sampled_ns * (1.05 + (2 + 3 * sqrt(LESSER(count, bursts))) / count) : 0;
 }
 
+/* The most that a thread can have run after its last sample on each CPU. */
+static double unfinished_periods_ns(const struct capture *capture, const struct lane_end_record *end,
+                                    const struct ledger_record *totals) {
+    uint64_t cpus = end->cpus_used ? end->cpus_used : LESSER(capture->run.cpu_count, totals->timeslices);
+    return (capture->run.flags & RUN_SAMPLES_KERNEL ? 1.5 : 1) * (double)capture->run.period_ns *
+           (double)GREATER(cpus, 1);
+}
+
 /* Sets the scales. Returns the CPU time that no sample explains. */
 static double divide_cpu_time(struct lane_account *account, const struct capture *capture,
                               const struct ledger_record *totals, bool is_lossless) {
@@ -185,14 +200,16 @@ static double divide_cpu_time(struct lane_account *account, const struct capture
     bool is_one_source = capture->run.flags & RUN_SAMPLES_KERNEL;
     double first_ns = sampled[STATE_USER] + (is_one_source ? sampled[STATE_KERNEL] : 0);
     /* The kernel may hand a running timer from one thread to another, so the tail is only a guide. */
-    double tail_ns = is_one_source && is_lossless
-                         ? 1.5 * (double)capture->run.period_ns * (double)GREATER(end->cpus_used, 1)
+    double tail_ns = (is_one_source && is_lossless) || !end->cpu_ns
+                         ? unfinished_periods_ns(capture, end, totals)
                          : (double)end->tail_ns;
-    double reach_ns = first_ns == 0                             ? 0
-                      : capture->run.flags & RUN_SAMPLES_EVENLY ? first_ns + tail_ns
-                      : is_lossless ? reach_by_chance(first_ns, count[STATE_USER] + count[STATE_KERNEL],
-                                                      (double)totals->timeslices)
-                                    : first_ns;
+    double reach_ns =
+        first_ns == 0 ? 0
+        : capture->run.flags & RUN_SAMPLES_EVENLY && !(is_one_source && has_note(capture, NOTE_THINNED))
+            ? first_ns + tail_ns
+        : is_lossless
+            ? reach_by_chance(first_ns, count[STATE_USER] + count[STATE_KERNEL], (double)totals->timeslices)
+            : first_ns;
     double explained_ns = LESSER(counted_ns, reach_ns), left_ns = counted_ns - explained_ns;
     account->cpu_scale[STATE_USER] = account->cpu_scale[STATE_KERNEL] =
         first_ns > 0 ? explained_ns / first_ns / 1e9 : 0;
@@ -210,8 +227,9 @@ static enum unsampled_kind unsampled_kind(const struct lane_account *account, co
     const struct lane_end_record *end = &account->lane->end;
     bool is_even = capture->run.flags & RUN_SAMPLES_EVENLY;
     uint64_t period_ns = capture->run.period_ns;
-    bool is_short = is_even ? life->totals.cpu_ns < period_ns * 3 / 2 * GREATER(end->cpus_used, 1)
-                            : life->totals.cpu_ns < 4 * period_ns;
+    bool is_short =
+        is_even ? (double)life->totals.cpu_ns < 1.5 * unfinished_periods_ns(capture, end, &life->totals)
+                : life->totals.cpu_ns < 4 * period_ns;
     if (is_short && account->sample_count[STATE_USER] + account->sample_count[STATE_KERNEL] == 0)
         return UNSAMPLED_SHORT_THREADS;
     return is_lossless && !(capture->run.flags & RUN_SAMPLES_KERNEL) ? UNSAMPLED_KERNEL : UNSAMPLED_OTHER;
@@ -290,11 +308,8 @@ static void settle_lane(struct lane_accounts *accounts, const struct capture *ca
 }
 
 static bool may_have_missed_threads(const struct lane_accounts *accounts, const struct capture *capture) {
-    ARRAY_EACH (note, capture->notes)
-        if (!strcmp(note->kind, NOTE_HIDDEN_PROCESS))
-            return true;
-    return accounts->losses[LOSS_EVENTS] || capture->damaged_bytes || capture->missing_chunks ||
-           !(capture->run.flags & RUN_SEES_ALL_THREADS);
+    return has_note(capture, NOTE_HIDDEN_PROCESS) || accounts->losses[LOSS_EVENTS] ||
+           capture->damaged_bytes || capture->missing_chunks || !(capture->run.flags & RUN_SEES_ALL_THREADS);
 }
 
 /* The program's exit tells all the CPU time, also what came after each thread's last count. */
@@ -303,11 +318,14 @@ static void find_uncounted(struct lane_accounts *accounts, const struct capture 
     double missing_s = ns_seconds(capture->end.reaped_cpu_ns);
     ARRAY_EACH (thread, profile->threads)
         missing_s -= thread->cpu_s;
+    double doubtful_s = 0;
+    ARRAY_EACH (lane, capture->lanes)
+        doubtful_s += lane->end.is_estimated ? ns_seconds(capture->run.period_ns) : 0;
     /* Less than that is whyslow's own launching of the program. */
     if (missing_s > 0.002)
-        accounts->unsampled_s[may_have_missed_threads(accounts, capture) ? UNSAMPLED_UNOBSERVED
-                                                                         : UNSAMPLED_BETWEEN_THREADS] =
-            missing_s;
+        accounts->unsampled_s[may_have_missed_threads(accounts, capture) || doubtful_s > missing_s / 2
+                                  ? UNSAMPLED_UNOBSERVED
+                                  : UNSAMPLED_BETWEEN_THREADS] = missing_s;
 }
 
 bool lane_accounts_init(const struct capture *capture, struct profile_filter filter, struct profile *profile,

@@ -22,6 +22,7 @@ const char *stack_end_reason(enum stack_end end) {
         [END_NO_CALLER] = "no caller found",
         [END_COROUTINE] = "coroutine",
         [END_TOO_DEEP] = "too deep",
+        [END_TOO_BRIEF] = "wait too brief",
     };
     return end < END_COUNT && reasons[end] ? reasons[end] : "damaged capture";
 }

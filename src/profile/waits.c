@@ -7,7 +7,7 @@ const char *thread_state_words(enum thread_state state) {
         [STATE_USER] = "running",
         [STATE_KERNEL] = "in the kernel",
         [STATE_RUNNABLE] = "waiting for a CPU",
-        [STATE_BLOCKED] = "otherwise blocked",
+        [STATE_BLOCKED] = "blocked, cause unknown",
         [STATE_SLEEP] = "sleeping",
         [STATE_LOCK] = "on a lock or condition",
         [STATE_JOIN] = "joining a thread or child",

@@ -174,6 +174,10 @@ static void deliver(struct agent_link *link, struct recorder *recorder, const st
         break;
     case MESSAGE_THREAD_END:
     case MESSAGE_PROCESS_END:
+        if (GREATER(counts.cpu_ns, counts.runnable_ns) > message->time_ns - link->opened_at_ns + SECOND) {
+            link->refused_count++;
+            break;
+        }
         watcher_on_counts(recorder, thread, message->time_ns, counts,
                           message->kind == MESSAGE_THREAD_END || reports_tasks);
         if (reports_tasks && (message->kind == MESSAGE_THREAD_END || message->pid != tasks->first_pid))

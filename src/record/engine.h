@@ -13,6 +13,7 @@ struct engine_request {
     pid_t seed;    /* its next child becomes the program; see launch.h. 0 when attaching */
     pid_t running; /* the process to attach to */
     uint64_t period_ns;
+    bool may_lower_rate; /* the user has not asked for one */
     struct event_names events;
     struct agent_link *agent;
     const char *agent_obstacle; /* why the program itself will have no agent; NULL if it will */

@@ -5,6 +5,7 @@
 
 #include <sched.h>
 #include <sys/prctl.h>
+#include <sys/syscall.h>
 #include <unistd.h>
 
 static void write_run(struct session *session) {
@@ -55,6 +56,17 @@ static void prepare_own_process(void) {
         setrlimit(RLIMIT_NOFILE, &files);
     }
     prctl(PR_SET_TIMERSLACK, 1);
+    /* From Linux 6.12 anyone may ask for short turns on the CPU, which then come sooner. */
+    struct {
+        uint32_t size, policy;
+        uint64_t flags;
+        int32_t niceness;
+        uint32_t priority;
+        uint64_t turn_ns, unused[2];
+    } scheduling = {sizeof scheduling, .niceness = getpriority(PRIO_PROCESS, 0),
+                    .turn_ns = 500 * MICROSECOND};
+    if (sched_getscheduler(0) == SCHED_OTHER)
+        syscall(SYS_sched_setattr, 0, &scheduling, 0);
     /* Under Yama we may read only our descendants, and so orphans have to stay among them. */
     prctl(PR_SET_CHILD_SUBREAPER, 1);
 }
@@ -201,6 +213,7 @@ int session_start(const struct session_options *options, struct session *session
     struct engine_request request = {
         .running = options->running,
         .period_ns = choose_period_ns(options->rate_hz > 0 ? options->rate_hz : DEFAULT_RATE_HZ, now_ns()),
+        .may_lower_rate = options->rate_hz == 0,
         .events = options->events,
         .agent = &session->agent,
         .relay = &session->relay};

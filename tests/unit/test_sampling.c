@@ -27,7 +27,7 @@ static enum copy_size after_samples(struct copy_policy *policy, int count, size_
 }
 
 TEST(the_copy_shrinks_slowly_and_grows_at_once) {
-    struct copy_policy policy = copy_policy_start((uint32_t[]){65528, 16384, 2048}, false);
+    struct copy_policy policy = copy_policy_start((uint32_t[]){65528, 16384, 2048}, false, true);
     assert_int_equal(after_samples(&policy, 100, 500, 1), COPY_LARGE);
     assert_int_equal(after_samples(&policy, 200, 500, 2), COPY_SMALL);
     assert_int_equal(after_samples(&policy, 300, 500, 3), COPY_TINY);
@@ -36,7 +36,7 @@ TEST(the_copy_shrinks_slowly_and_grows_at_once) {
 }
 
 TEST(a_ring_under_pressure_gets_relief) {
-    struct copy_policy policy = copy_policy_start((uint32_t[]){65528, 16384, 0}, true);
+    struct copy_policy policy = copy_policy_start((uint32_t[]){65528, 16384, 0}, true, false);
     assert_int_equal(after_samples(&policy, 9000, 0, 1), COPY_LARGE);
     assert_int_equal(copy_policy_decide(&policy, 2, true), COPY_SMALL);
     assert_int_equal(after_samples(&policy, 1, SIZE_MAX, 3), COPY_SMALL);

@@ -17,6 +17,7 @@
 #define LONGEST_INTERVAL (250 * MILLISECOND)
 #define LATE (150 * MICROSECOND)
 #define MOST_POSTPONEMENTS 2
+#define MOST_SPOILED_LOOKS 4
 #define IDLE_AFTER (32 * MILLISECOND)
 #define SNAPSHOT_INTERVAL (100 * MILLISECOND)
 #define IDLE_SNAPSHOT_INTERVAL (500 * MILLISECOND)
@@ -75,8 +76,12 @@ void watcher_close(struct thread *thread, struct capture_writer *writer) {
     struct scheduler_counts counts = watch->account.counts;
     if (watch->was_there_before)
         return;
+    thread->end.is_estimated =
+        !watch->has_final_counts && !watch->has_said_goodbye && !thread->end.cpu_ns && !watch->is_idle;
     /* perf's count goes on to the very end, but includes what the host has stolen. */
-    if (!watch->has_final_counts)
+    if (!watch->has_final_counts && !thread->end.cpu_ns)
+        counts.cpu_ns += watch->sampled_ns;
+    else if (!watch->has_final_counts)
         counts.cpu_ns += elapsed_ns(counts.cpu_ns - watch->account.unrecorded.cpu_ns, thread->end.cpu_ns);
     account_close(&watch->account, writer, thread->end.time_ns, counts, watch->has_final_counts);
 }
@@ -198,6 +203,21 @@ static struct sample sample_wait(struct recorder *recorder, struct thread *threa
     return sample;
 }
 
+/* For waits that always end before their stack has been read. The innermost frame came with the call. */
+static struct sample without_callers(struct recorder *recorder, struct sample wait,
+                                     const struct blocked_call *call, struct thread *thread) {
+    wait.stack =
+        intern_call(&recorder->stacks, 0, intern_frame(&recorder->stacks, recorder->unwound.frames.items));
+    if (call->number >= 0)
+        wait.stack =
+            intern_call(&recorder->stacks, wait.stack,
+                        system_call_frame(&recorder->kernel_frames,
+                                          process_arch(&recorder->tasks, thread->process), call->number));
+    wait.end = END_TOO_BRIEF;
+    wait.repairs = 0;
+    return wait;
+}
+
 static bool have_changed(struct scheduler_counts one, struct scheduler_counts other) {
     return one.cpu_ns != other.cpu_ns || one.timeslices != other.timeslices;
 }
@@ -228,6 +248,11 @@ static enum sight look_at_changed(struct recorder *recorder, struct thread *thre
         wait = sample_wait(recorder, thread, &call);
         /* If it has run meanwhile, the stack may be of another moment. */
         is_blocked = watch_read_counts(watcher, thread, &after) && !have_changed(counts, after);
+        thread->watch.spoiled_looks = is_blocked ? 0 : thread->watch.spoiled_looks + 1;
+        if (thread->watch.spoiled_looks > MOST_SPOILED_LOOKS) {
+            wait = without_callers(recorder, wait, &call, thread);
+            is_blocked = true;
+        }
     }
     bool stays_running = !is_blocked && !account->is_blocked && !call.stack_pointer;
     if (is_blocked)
@@ -245,10 +270,15 @@ static enum sight look(struct recorder *recorder, struct thread *thread, uint64_
     /* After an exec by another thread, the id and so the counts are that one's. */
     if (watch->was_there_before || counts.cpu_ns + 20 * MILLISECOND < watch->account.counts.cpu_ns) {
         account_skip_to(&watch->account, counts);
+        watch->cpu_at_resuming_ns = counts.cpu_ns;
         read_name_and_ticks(&recorder->tasks, thread);
         watch->was_there_before = watch->was_running_at_snapshot = false;
     }
     counts.cpu_ns = GREATER(counts.cpu_ns, watch->account.counts.cpu_ns);
+    recorder->tasks.watcher.seen.cpu_ns += counts.cpu_ns - watch->account.counts.cpu_ns;
+    recorder->tasks.watcher.seen.timeslices +=
+        elapsed_ns(watch->account.counts.timeslices, counts.timeslices);
+    watch->sampled_ns = 0;
     uint64_t time_ns = run_time(&recorder->clock, now);
     if (!watch->account.is_blocked || have_changed(counts, watch->account.counts))
         return look_at_changed(recorder, thread, counts, time_ns);
@@ -261,12 +291,15 @@ static uint64_t next_interval(const struct watcher *watcher, const struct watch 
     uint64_t age_ns = now - watch->changed_at_ns;
     uint64_t busy_ns = (uint64_t)((double)(watcher->threads.count - watcher->idle_count) *
                                   watcher->look_cost_ns / BUSY_BUDGET);
+    /* When we are kept from the CPU, what we get of it is needed for samples. */
+    if (watcher->lateness_ns > 5 * MILLISECOND)
+        busy_ns *= 4;
     uint64_t idle_ns = (uint64_t)((double)watcher->idle_count * watcher->idle_look_cost_ns / IDLE_BUDGET);
     uint64_t wanted_ns =
         GREATER(LESSER(age_ns / 16, watch->account.is_blocked ? LONGEST_INTERVAL : LONGEST_WHILE_RUNNING),
                 USUAL_INTERVAL);
     return GREATER(wanted_ns,
-                   watch->is_idle ? LESSER(idle_ns, age_ns) : LESSER(busy_ns, 2 * LONGEST_INTERVAL));
+                   watch->is_idle ? LESSER(idle_ns, age_ns) : LESSER(busy_ns, 4 * LONGEST_INTERVAL));
 }
 
 /* False if the thread has left the list. */
@@ -316,6 +349,7 @@ uint64_t watcher_poll(struct recorder *recorder) {
         return watcher->next_ns;
     /* On a busy machine we tend to get a CPU just when a thread blocks, which would favour the wait that
      * comes first. */
+    watcher->lateness_ns = (7 * watcher->lateness_ns + (watcher->next_ns ? now - watcher->next_ns : 0)) / 8;
     bool is_late = watcher->next_ns && now > watcher->next_ns + LATE;
     watcher->postponements = is_late ? (watcher->postponements + 1) % (MOST_POSTPONEMENTS + 1) : 0;
     if (watcher->postponements)
@@ -357,4 +391,6 @@ void watcher_on_counts(struct recorder *recorder, struct thread *thread, uint64_
     counts.runnable_ns = GREATER(counts.runnable_ns, watch->account.counts.runnable_ns);
     account_saw_running(&watch->account, recorder->writer, run_time(&recorder->clock, time_ns), counts);
     watch->has_final_counts |= are_final;
+    watch->has_said_goodbye = true;
+    watch->sampled_ns = 0;
 }

@@ -17,9 +17,12 @@ struct watch {
     int counts_fd, call_fd; /* plus one; 0 if they are not kept open */
     size_t position;        /* in the watcher's list, plus one */
     uint64_t changed_at_ns; /* when it last woke or fell asleep */
-    bool is_idle, has_final_counts;
-    bool was_there_before; /* its counts so far are not of this recording */
-    bool is_traced;        /* the pause engine has it, and /proc would show that */
+    bool is_idle, has_final_counts, has_said_goodbye;
+    bool was_there_before;  /* its counts so far are not of this recording */
+    bool is_traced;         /* the pause engine has it, and /proc would show that */
+    unsigned spoiled_looks; /* in a row, by the thread waking while we read its stack */
+    uint64_t cpu_at_resuming_ns;
+    uint64_t sampled_ns; /* CPU time that samples show since the latest look */
     uint64_t voluntary_switches, ticks_before[2];
     int64_t blocked_at_snapshot_ns;
     uint64_t snapshot_at_ns;
@@ -36,6 +39,8 @@ struct watcher {
     size_t idle_count, spare_fds;
     double look_cost_ns, idle_look_cost_ns;
     uint64_t next_ns, random_state;
+    struct scheduler_counts seen; /* the sum of all threads', as far as looks have shown */
+    uint64_t lateness_ns;         /* of our recent rounds */
     unsigned postponements;
     bool was_refused; /* a thread's wait could not be read */
 };

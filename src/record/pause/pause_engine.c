@@ -13,6 +13,7 @@
 #include <unistd.h>
 
 #define SHORTEST_PERIOD (250 * MICROSECOND)
+#define LONGEST_SHARE (50 * MILLISECOND) /* in more, a thread may have done anything */
 #define BRIEF_WAIT (100 * MICROSECOND)
 enum { SMALLEST_COPY = 8 << 10, LARGEST_COPY = 1 << 20 };
 
@@ -38,11 +39,10 @@ static void copy_sample(struct pause_engine *pause, struct thread *thread, struc
     struct pause_state *state = &thread->pause;
     if (!watch_read_counts(&pause->recorder->tasks.watcher, thread, &counts))
         return;
-    /* A thread that has been idle, or has only now been found, may have done anything meanwhile. */
-    uint64_t most_ns = 8 * pause->engine.period_ns + state->rest_ns +
-                       (raw->state == STATE_KERNEL ? raw->time_ns - state->asked_at_ns : 0);
-    raw->weight = state->cpu_ns ? LESSER(elapsed_ns(state->cpu_ns, counts.cpu_ns), most_ns)
-                                : LESSER(counts.cpu_ns, pause->engine.period_ns);
+    /* What came before the recording, or in a pause of it, is no part of it. */
+    uint64_t since_ns = GREATER(state->cpu_ns, thread->watch.cpu_at_resuming_ns);
+    raw->weight = LESSER(elapsed_ns(since_ns, counts.cpu_ns),
+                         LONGEST_SHARE + state->rest_ns + raw->time_ns - state->asked_at_ns);
     state->cpu_ns = counts.cpu_ns;
     size_t size = GREATER(state->copy_size, SMALLEST_COPY), offset = pause->stacks.count;
     ARRAY_RESERVE(pause->stacks, offset + size);
@@ -123,6 +123,7 @@ static size_t deliver(struct pause_engine *pause) {
         taken->raw.stack.bytes = pause->stacks.items + taken->stack_offset;
         size_t needed = recorder_on_sample(pause->recorder, &taken->raw);
         struct thread *thread = map_pointer(&pause->recorder->tasks.threads, (uint64_t)taken->raw.tid);
+        thread->watch.sampled_ns = elapsed_ns(thread->watch.account.counts.cpu_ns, thread->pause.cpu_ns);
         size_t size = GREATER(thread->pause.copy_size, SMALLEST_COPY);
         thread->pause.copy_size =
             LESSER(needed == SIZE_MAX ? 4 * size : GREATER(2 * needed, size - size / 256), LARGEST_COPY);

@@ -2,14 +2,16 @@
 
 #include "base/clock.h"
 
-enum { FIRST_STREAK = 200, FIRST_TINY_STREAK = 500, LONGEST_STREAK = 50000 };
+enum { TOLERATED_MISFITS = 30, FIRST_STREAK = 200, FIRST_TINY_STREAK = 500, LONGEST_STREAK = 50000 };
 #define RELIEF (30 * MILLISECOND)
 
-struct copy_policy copy_policy_start(const uint32_t bytes[COPY_SIZE_COUNT], bool ring_is_roomy) {
+struct copy_policy copy_policy_start(const uint32_t bytes[COPY_SIZE_COUNT], bool ring_is_roomy,
+                                     bool prefers_tiny) {
     return (struct copy_policy){.size = COPY_LARGE,
                                 .sizes = {[COPY_SMALL] = {bytes[COPY_SMALL], 0, FIRST_STREAK},
                                           [COPY_TINY] = {bytes[COPY_TINY], 0, FIRST_TINY_STREAK}},
-                                .ring_is_roomy = ring_is_roomy};
+                                .ring_is_roomy = ring_is_roomy,
+                                .prefers_tiny = prefers_tiny};
 }
 
 void copy_policy_on_sample(struct copy_policy *policy, size_t needed_bytes) {
@@ -17,7 +19,10 @@ void copy_policy_on_sample(struct copy_policy *policy, size_t needed_bytes) {
         struct copy_record *record = &policy->sizes[size];
         bool fits = record->bytes && needed_bytes <= record->bytes;
         record->streak = fits ? LESSER(record->streak + 1, LONGEST_STREAK) : 0;
-        policy->is_too_small |= !fits && policy->size == size;
+        policy->misfit_count += !fits && policy->size == size;
+        /* In a crowd, a few cut stacks are the lesser evil. */
+        policy->is_too_small |= !fits && policy->size == size &&
+                                (!policy->is_crowded || policy->misfit_count > TOLERATED_MISFITS);
     }
 }
 
@@ -27,8 +32,15 @@ static bool has_proven_enough(const struct copy_policy *policy, enum copy_size s
 
 enum copy_size copy_policy_decide(struct copy_policy *policy, uint64_t time_ns, bool is_under_pressure) {
     struct copy_record *current = &policy->sizes[policy->size];
-    bool is_relieved = time_ns < policy->relieved_until_ns;
-    if (is_under_pressure) {
+    bool is_relieved = time_ns < policy->relieved_until_ns || policy->is_crowded;
+    const struct copy_record *tiny = &policy->sizes[COPY_TINY];
+    if (policy->is_crowded && tiny->bytes && tiny->streak_needed == FIRST_TINY_STREAK &&
+        policy->size != COPY_TINY) {
+        policy->is_too_small = false;
+        policy->size = COPY_TINY;
+    } else if (policy->is_crowded && policy->size == COPY_LARGE) {
+        policy->size = COPY_SMALL;
+    } else if (is_under_pressure && !(policy->is_too_small && policy->size == COPY_TINY)) {
         /* A cut stack still has its own function right, and a lost sample has nothing. */
         policy->relieved_until_ns = time_ns + RELIEF;
         policy->ring_is_roomy = false;
@@ -38,7 +50,7 @@ enum copy_size copy_policy_decide(struct copy_policy *policy, uint64_t time_ns, 
         current->streak = 0;
         policy->is_too_small = false;
         policy->size = is_relieved ? COPY_SMALL : COPY_LARGE;
-    } else if (has_proven_enough(policy, COPY_TINY)) {
+    } else if (policy->prefers_tiny && has_proven_enough(policy, COPY_TINY)) {
         policy->is_too_small = false;
         policy->size = COPY_TINY;
     } else if (!policy->ring_is_roomy && has_proven_enough(policy, COPY_SMALL)) {

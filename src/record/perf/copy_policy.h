@@ -17,11 +17,15 @@ struct copy_policy {
     enum copy_size size;
     struct copy_record sizes[COPY_SIZE_COUNT];
     bool ring_is_roomy; /* then only pressure is a reason for the small copy */
+    bool prefers_tiny;  /* for its speed */
+    bool is_crowded;    /* so many threads want a CPU that the rings will go unread for long */
     bool is_too_small;
+    unsigned misfit_count;
     uint64_t relieved_until_ns;
 };
 
-struct copy_policy copy_policy_start(const uint32_t bytes[COPY_SIZE_COUNT], bool ring_is_roomy);
+struct copy_policy copy_policy_start(const uint32_t bytes[COPY_SIZE_COUNT], bool ring_is_roomy,
+                                     bool prefers_tiny);
 void copy_policy_on_sample(struct copy_policy *policy, size_t needed_bytes);
 /* `is_under_pressure`: a ring is close to overflowing. */
 enum copy_size copy_policy_decide(struct copy_policy *policy, uint64_t time_ns, bool is_under_pressure);

@@ -43,7 +43,7 @@ static void on_sample(struct perf_decoder *decoder, const struct ring_record *re
     cursor_u64(&cursor); /* the time, on the kernel's own clock */
     uint32_t chosen = map_id(&decoder->events->chosen_by_id, cursor_u64(&cursor));
     sample.weight_kind = chosen ? WEIGHT_FIRST_EVENT + chosen - 1 : WEIGHT_CPU_NS;
-    sample.weight = cursor_u64(&cursor);
+    sample.weight = cursor_u64(&cursor) * (chosen ? 1 : GREATER(decoder->cpu_weight_factor, 1));
     sample.kernel_chain = cursor_take(&cursor, cursor_u64(&cursor) * sizeof(uint64_t));
     read_registers(decoder->events, &cursor, &sample);
     struct span reserved = cursor_take(&cursor, cursor_u64(&cursor));

@@ -9,7 +9,8 @@ struct perf_decoder {
     uint64_t lost_samples, overrun_copies;
     struct spawners spawners;
     pid_t seed;
-    bool awaits_exec; /* samples until then are of whyslow's own launcher */
+    uint64_t cpu_weight_factor; /* 0 counts as 1 */
+    bool awaits_exec;           /* samples until then are of whyslow's own launcher */
     bool has_lost_task_events, has_noted_hidden;
     struct map throttled_since; /* by stream id: the low bits of the time in microseconds, never 0 */
 };

@@ -26,7 +26,7 @@ int perf_event_open(struct perf_event_attr *attributes, pid_t pid, int cpu) {
 static size_t ring_size(const struct perf_events *events, enum ring_role role) {
     size_t samples = events->sample_ring_size;
     size_t size = role == RING_SAMPLES ? samples
-                  : role == RING_TASKS ? LESSER(samples / 2, 512 << 10)
+                  : role == RING_TASKS ? LESSER(samples / 2, samples > 4 << 20 ? 512 << 10 : 256 << 10)
                                        : LESSER(samples / 4, 128 << 10);
     return GREATER(size, (size_t)sysconf(_SC_PAGESIZE));
 }
@@ -64,7 +64,7 @@ struct perf_event_attr perf_event_attributes(const struct perf_events *events, e
         attributes.build_id = events->reports_build_ids;
         attributes.wakeup_watermark = 1; /* a file has to be opened before it is deleted */
     } else if (role == EVENT_TOTALS) {
-        attributes.inherit_stat = 1;
+        attributes.inherit_stat = events->reports_totals;
         attributes.wakeup_watermark = (uint32_t)ring_size(events, RING_TOTALS) / 4;
     } else {
         attributes.sample_period = events->period_ns;
@@ -196,13 +196,18 @@ static enum opening open_event(struct perf_events *events, enum event_role role,
                                                                     : NO_MEMORY;
 }
 
+static bool is_needed(const struct perf_events *events, enum event_role role) {
+    if (role == EVENT_TOTALS)
+        return events->reports_totals || events->chosen_count;
+    return role >= EVENT_TASKS || events->copy_bytes[role];
+}
+
 static enum opening open_all(struct perf_events *events, pid_t pid) {
     enum opening result = NO_SUCH_CPU;
     ARRAY_EACH (cpu, events->cpus) {
         for (enum event_role role = 0; role < EVENT_FIRST_CHOSEN + events->chosen_count && !cpu->is_absent;
              role++) {
-            enum opening opening =
-                role < EVENT_TASKS && !events->copy_bytes[role] ? OPENED : open_event(events, role, pid, cpu);
+            enum opening opening = is_needed(events, role) ? open_event(events, role, pid, cpu) : OPENED;
             cpu->is_absent = opening == NO_SUCH_CPU;
             if (!cpu->is_absent && (result = opening) != OPENED)
                 return result;
@@ -215,7 +220,9 @@ static void size_sample_rings(struct perf_events *events, size_t size) {
     events->sample_ring_size = size;
     events->copy_bytes[COPY_LARGE] = (uint32_t)LESSER(LARGEST_COPY, size / 5 / 8 * 8 - 256);
     events->copy_bytes[COPY_SMALL] = (uint32_t)LESSER(USUAL_SMALL_COPY, size / 16);
-    bool tiny_pays = events->period_ns < 400 * MICROSECOND && events->copy_bytes[COPY_SMALL] > TINY_COPY;
+    /* A recorder without privileges can be kept from the CPU for most of a second. */
+    bool tiny_pays =
+        (events->period_ns < 400 * MICROSECOND || geteuid()) && events->copy_bytes[COPY_SMALL] > TINY_COPY;
     events->copy_bytes[COPY_TINY] = tiny_pays ? TINY_COPY : 0;
 }
 
@@ -240,7 +247,8 @@ bool perf_events_open(const struct engine_request *request, struct perf_events *
                       enum engine_failure *failure, struct error *error) {
     *events = (struct perf_events){.arch = arch_of_host(sizeof(void *)),
                                    .period_ns = request->period_ns,
-                                   .is_attached = request->running};
+                                   .is_attached = request->running,
+                                   .reports_totals = request->agent_obstacle};
     pid_t pid = request->running ? request->running : request->seed;
     if (!events->arch)
         return FAIL(error, "this version records only on x86.");
@@ -287,7 +295,7 @@ void perf_events_use_copy(struct perf_events *events, enum copy_size size) {
         if (event->role < EVENT_TASKS && event->role != (enum event_role)size)
             ioctl(event->fd, PERF_EVENT_IOC_DISABLE, 0);
     ARRAY_EACH (event, events->open)
-        if (event->role == (enum event_role)size)
+        if (event->role < EVENT_TASKS && event->role == (enum event_role)size)
             ioctl(event->fd, PERF_EVENT_IOC_ENABLE, 0);
 }
 

@@ -43,6 +43,7 @@ struct perf_events {
     size_t sample_ring_size;
     uint32_t copy_bytes[COPY_SIZE_COUNT]; /* 0 for a size that has no event */
     bool is_attached;
+    bool reports_totals; /* only where no agent does, since it adds to the cost of each switch of threads */
     /* What this kernel allows: */
     bool samples_kernel, reports_build_ids, counts_lost;
     bool is_short_of_memory;
@@ -54,6 +55,7 @@ bool perf_events_open(const struct engine_request *request, struct perf_events *
 bool perf_events_add(struct perf_events *events, pid_t tid, struct error *error);
 void perf_events_close(struct perf_events *events);
 
+/* With COPY_SIZE_COUNT, no samples of CPU time are taken. */
 void perf_events_use_copy(struct perf_events *events, enum copy_size size);
 /* For tasks that start from now on. */
 void perf_events_bequeath_period(const struct perf_events *events, uint64_t period_ns);

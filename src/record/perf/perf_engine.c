@@ -4,9 +4,13 @@
 #include "record/mappings.h"
 #include "record/perf/decode.h"
 #include "record/perf/sample_cost.h"
+#include "record/perf/thinning.h"
 
 #include <errno.h>
 #include <sys/epoll.h>
+#include <unistd.h>
+
+enum { CROWD_PER_CPU = 8 };
 
 struct unread_ring {
     struct ring *ring;
@@ -18,9 +22,10 @@ struct perf_engine {
     struct perf_events events;
     struct copy_policy policy;
     struct perf_decoder decoder;
+    struct thinning thinning;
     ARRAY(struct unread_ring) unread;
     uint64_t repeat_switch_ns;
-    bool is_sampling, has_named_events;
+    bool is_sampling, has_named_events, has_thinned;
 };
 
 static void destroy(struct engine *engine) {
@@ -49,7 +54,9 @@ static struct engine *start(const struct engine_request *request, enum engine_fa
     }
     uint64_t clock_offset_ns = procfs_clock_offset_ns();
     ARRAY_EACH (cpu, events->cpus) {
-        for (int role = 0; role < RING_COUNT && cpu->rings[role].control; role++) {
+        for (int role = 0; role < RING_COUNT; role++) {
+            if (!cpu->rings[role].control)
+                continue;
             cpu->rings[role].clock_offset_ns = clock_offset_ns;
             /* Edge-triggered, since an event that has lost its last thread reports a hang-up for ever. */
             epoll_ctl(perf->engine.ready_fd, EPOLL_CTL_ADD, cpu->owners[role],
@@ -57,7 +64,9 @@ static struct engine *start(const struct engine_request *request, enum engine_fa
         }
     }
     uint64_t ring_lasts_ns = events->sample_ring_size / events->copy_bytes[COPY_LARGE] * events->period_ns;
-    perf->policy = copy_policy_start(events->copy_bytes, ring_lasts_ns >= 30 * MILLISECOND);
+    perf->policy = copy_policy_start(events->copy_bytes, ring_lasts_ns >= 30 * MILLISECOND,
+                                     request->period_ns < 400 * MICROSECOND);
+    perf->thinning = (struct thinning){.is_allowed = request->may_lower_rate, .random_state = now_ns()};
     perf->decoder = (struct perf_decoder){
         .events = events, .policy = &perf->policy, .seed = request->seed, .awaits_exec = !request->running};
     if (request->seed)
@@ -131,12 +140,31 @@ static void choose_copy(struct perf_engine *perf, uint64_t now, bool is_under_pr
     perf->engine.longest_rest_ns = rests_ms[perf->policy.size] * MILLISECOND;
     /* A thread being born during a switch can miss it, so each switch is made again a little later. */
     if (has_changed || (perf->repeat_switch_ns && now >= perf->repeat_switch_ns)) {
-        if (has_changed && perf->is_sampling)
-            perf_events_use_copy(&perf->events, perf->policy.size);
+        if (!perf->is_sampling)
+            perf_events_switch(&perf->events, false, perf->policy.size);
         else
-            perf_events_switch(&perf->events, perf->is_sampling, perf->policy.size);
+            perf_events_use_copy(&perf->events,
+                                 perf->thinning.is_resting ? COPY_SIZE_COUNT : perf->policy.size);
         perf->repeat_switch_ns = has_changed ? now + 5 * MILLISECOND : 0;
     }
+}
+
+static void thin_if_needed(struct perf_engine *perf, struct recorder *recorder, uint64_t now) {
+    struct thinning *thinning = &perf->thinning;
+    const struct watcher *watcher = &recorder->tasks.watcher;
+    bool was_resting = thinning->is_resting;
+    perf->engine.due_ns = perf->is_sampling
+                              ? thinning_update(thinning, now, watcher->seen.timeslices, watcher->seen.cpu_ns)
+                              : NEVER;
+    perf->decoder.cpu_weight_factor = thinning->is_active ? THINNING_FACTOR : 1;
+    if (thinning->is_resting != was_resting)
+        perf_events_use_copy(&perf->events, thinning->is_resting ? COPY_SIZE_COUNT : perf->policy.size);
+    if (!thinning->is_active || perf->has_thinned)
+        return;
+    perf->has_thinned = true;
+    capture_write_note(recorder->writer, NOTE_THINNED,
+                       "While its threads switched very often, the program was sampled at a tenth of the "
+                       "rate, to keep it from slowing down. -F 1000 insists on the full rate.");
 }
 
 static size_t drain(struct engine *engine, struct recorder *recorder, uint64_t now) {
@@ -145,7 +173,11 @@ static size_t drain(struct engine *engine, struct recorder *recorder, uint64_t n
         write_events(perf, recorder);
     choose_copy(perf, now, find_unread_rings(perf));
     size_t count = deliver_until(perf, now, recorder);
+    const struct watcher *watcher = &recorder->tasks.watcher;
+    perf->policy.is_crowded =
+        geteuid() && watcher->threads.count - watcher->idle_count > CROWD_PER_CPU * perf->events.cpus.count;
     choose_copy(perf, now, false);
+    thin_if_needed(perf, recorder, now);
     spawners_vary_period(&perf->decoder.spawners, &perf->events, now);
     if (perf->decoder.has_lost_task_events)
         mappings_reread_all(&recorder->tasks);
