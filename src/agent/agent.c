@@ -141,6 +141,7 @@ static void announce_exec(void) {
     struct outgoing outgoing = agent_begin(MESSAGE_EXECUTED, agent.pid, 16);
     if (!outgoing.message)
         return;
+    outgoing.message->values[0] = clock_ns(CLOCK_THREAD_CPUTIME_ID);
     NEXT(prctl)(PR_GET_NAME, outgoing.message->body);
     channel_publish(outgoing.channel, outgoing.slot);
 }

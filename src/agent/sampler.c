@@ -101,6 +101,8 @@ static void on_tick(const mcontext_t *context) {
     bool was_in_kernel = all_ns - user_ns >= user_ns;
     uint64_t weight =
         GREATER(channel->period_ns, LESSER(all_ns, was_in_kernel ? all_ns : 2 * channel->tick_ns));
+    if (all_ns > weight && tasks & AGENT_SAMPLES_USER)
+        agent_send(MESSAGE_HELD_BACK, all_ns - weight, 0);
     self.unsent_ns = LESSER(self.unsent_ns - LESSER(weight, self.unsent_ns), channel->period_ns);
     if (tasks & (was_in_kernel ? AGENT_SAMPLES_KERNEL : AGENT_SAMPLES_USER))
         send_sample(context, was_in_kernel ? 0 : weight, was_in_kernel ? weight : 0);

@@ -11,6 +11,9 @@ enum stack_end {
     END_TOO_DEEP,
     END_IN_EXEC,   /* the kernel is loading the program, which has no stack yet */
     END_TOO_BRIEF, /* the wait ended while its stack was being read */
+    /* The agent could not sample, and so these have no stack: */
+    END_BEFORE_AGENT,
+    END_HELD_BACK,
     END_COUNT,
 };
 

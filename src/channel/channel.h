@@ -11,12 +11,13 @@
 #define CHANNEL_MAGIC 0x316e6863776f6c73U /* changes with the layout */
 
 enum message_kind {
-    MESSAGE_EXECUTED = 1, /* the body is the process's name */
+    MESSAGE_EXECUTED = 1, /* values: the thread's CPU ns. The body is the process's name */
     MESSAGE_FORKED,       /* values: the parent's pid and tid */
     MESSAGE_THREAD_START, /* values: its function, and the creator's tid */
     MESSAGE_THREAD_END,   /* values: CPU ns, runnable ns */
     MESSAGE_PROCESS_END,  /* the same, though the thread runs on for a while */
     MESSAGE_MAPPINGS,     /* the body is /proc/self/maps, just before it changes or goes */
+    MESSAGE_HELD_BACK,    /* values: CPU ns in which there could be no samples */
     MESSAGE_SAMPLE,       /* values: user ns, kernel ns. The body is registers in DWARF order, then stack */
 };
 

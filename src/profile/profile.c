@@ -22,9 +22,11 @@ static void charge(struct profile *profile, uint32_t node, double cpu_s, double 
 static void add_cpu_sample(struct profile *profile, const struct sample *sample, uint32_t id, double cpu_s) {
     struct profile_run *run = &profile->run;
     struct profile_node *node = &profile->nodes.items[id];
+    add_to_timeline(profile, sample->time_ns, cpu_s);
+    if (sample->end == END_BEFORE_AGENT || sample->end == END_HELD_BACK)
+        return;
     node->cost.self_samples += !profile->counts_waits;
     run->samples++;
-    add_to_timeline(profile, sample->time_ns, cpu_s);
     if (node->is_whole) {
         run->complete_stacks += cpu_s;
         run->repaired_stacks += sample->repairs ? cpu_s : 0;

@@ -238,6 +238,9 @@ static uint32_t add_wait_leaf(struct stack_builder *builder, uint32_t parent, en
 }
 
 uint32_t node_for_sample(struct stack_builder *builder, const struct sample *sample) {
+    if (sample->end == END_BEFORE_AGENT || sample->end == END_HELD_BACK)
+        return node_for_unsampled(builder, 0,
+                                  sample->end == END_HELD_BACK ? "[not sampled]" : "[loading, not sampled]");
     uint32_t node = node_for_stack(builder, sample->end, sample->stack);
     enum function_kind kind = builder->profile->functions.items[node_function(builder->profile, node)].kind;
     if (sample->state > STATE_KERNEL)

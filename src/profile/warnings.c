@@ -74,8 +74,8 @@ static void warn_of_unsampled(const struct lane_accounts *accounts, struct profi
     if (is_noticeable(profile, seconds[UNSAMPLED_KERNEL]))
         warn(profile, "kernel-not-sampled",
              "%.0f%% of the CPU time has no samples, and is missing from the functions' totals. It is the "
-             "kernel's work, which only root or the agent can sample: run whyslow as root, or with --engine "
-             "pause.",
+             "kernel's work where there was no agent to sample it, as in loading or in a static program. Run "
+             "whyslow as root, or with --engine pause.",
              percent(profile, seconds[UNSAMPLED_KERNEL]));
     if (is_noticeable(profile, seconds[UNSAMPLED_SHORT_THREADS]))
         warn(profile, "short-threads",

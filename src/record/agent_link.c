@@ -124,6 +124,14 @@ static void on_sample(struct agent_link *link, struct recorder *recorder, const 
         recorder_on_sample(recorder, &sample);
 }
 
+/* Otherwise that time would be spread over the samples that there are. */
+static void on_blind_spot(const struct agent_link *link, struct recorder *recorder,
+                          const struct message *message, uint64_t cpu_ns, enum stack_end why) {
+    if (link->tasks & AGENT_SAMPLES_USER && cpu_ns <= message->time_ns - link->opened_at_ns)
+        recorder_on_sample(recorder, &(struct raw_sample){message->time_ns, cpu_ns, WEIGHT_CPU_NS,
+                                                          message->pid, message->tid, .why_no_stack = why});
+}
+
 static void on_thread_start(struct recorder *recorder, struct thread *thread, const struct message *message) {
     struct tasks *tasks = &recorder->tasks;
     struct process *process = thread->process;
@@ -167,6 +175,13 @@ static void deliver(struct agent_link *link, struct recorder *recorder, const st
     struct scheduler_counts counts = {message->values[0], message->values[1]};
     switch (message->kind) {
     case MESSAGE_EXECUTED:
+        if (!thread->watch.account.unrecorded.cpu_ns)
+            on_blind_spot(link, recorder, message, elapsed_ns(thread->sampled_ns, message->values[0]),
+                          END_BEFORE_AGENT);
+        break;
+    case MESSAGE_HELD_BACK:
+        on_blind_spot(link, recorder, message, message->values[0], END_HELD_BACK);
+        break;
     case MESSAGE_FORKED:
         break;
     case MESSAGE_THREAD_START:

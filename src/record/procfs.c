@@ -66,7 +66,18 @@ pid_t procfs_own_pid(pid_t pid) {
 
 bool procfs_parse_status(char *text, struct task_status *status) {
     /* The fields after the state, as proc(5) lists them. */
-    enum { PARENT, FLAGS = 5, MINOR, CHILDREN_MINOR, MAJOR, CHILDREN_MAJOR, USER, KERNEL, FIELD_COUNT };
+    enum {
+        PARENT,
+        FLAGS = 5,
+        MINOR,
+        CHILDREN_MINOR,
+        MAJOR,
+        CHILDREN_MAJOR,
+        USER,
+        KERNEL,
+        START = 18,
+        FIELD_COUNT
+    };
     enum { PF_EXITING = 4 };
     char *name = strchr(text, '('), *name_end = strrchr(text, ')');
     if (!name || !name_end || name_end < name || strlen(name_end) < 4)
@@ -82,7 +93,8 @@ bool procfs_parse_status(char *text, struct task_status *status) {
                                    fields[MINOR] + fields[CHILDREN_MINOR],
                                    fields[MAJOR] + fields[CHILDREN_MAJOR],
                                    fields[USER],
-                                   fields[KERNEL]};
+                                   fields[KERNEL],
+                                   fields[START]};
     memcpy(status->name, name + 1, LESSER((size_t)(name_end - name - 1), sizeof status->name - 1));
     return true;
 }

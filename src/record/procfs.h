@@ -32,7 +32,7 @@ struct task_status {
     pid_t parent;
     bool is_exiting;
     uint64_t minor_faults, major_faults; /* with those of children that have been waited for */
-    uint64_t user_ticks, kernel_ticks;
+    uint64_t user_ticks, kernel_ticks, start_ticks;
 };
 
 /* With a tid of 0, of the whole process. */

@@ -101,10 +101,13 @@ size_t recorder_on_sample(struct recorder *recorder, const struct raw_sample *ra
                             .state = (uint8_t)raw->state,
                             .weight_kind = (uint8_t)raw->weight_kind};
     recorder->sample_count += raw->weight_kind == WEIGHT_CPU_NS;
+    thread->sampled_ns += raw->weight_kind == WEIGHT_CPU_NS ? raw->weight : 0;
     if (raw->weight_kind == WEIGHT_CPU_NS && sample.time_ns > thread->watch.account.looked_at_ns)
         thread->watch.sampled_ns += raw->weight;
     if (!raw->arch || !has_entered_program(process, raw)) {
-        sample.end = raw->arch ? END_IN_EXEC : END_UNKNOWN_CODE;
+        sample.end = (uint8_t)(raw->arch           ? END_IN_EXEC
+                               : raw->why_no_stack ? raw->why_no_stack
+                                                   : END_UNKNOWN_CODE);
         write_sample(recorder, sample, frames_below(recorder, raw, NULL));
         return 0;
     }

@@ -11,8 +11,9 @@ struct raw_sample {
     enum thread_state state;
     const struct arch *arch; /* NULL if the thread has no user registers */
     struct registers registers;
-    struct span stack;        /* from the stack pointer up */
-    struct span kernel_chain; /* see kernel_frames_below */
+    struct span stack;           /* from the stack pointer up */
+    struct span kernel_chain;    /* see kernel_frames_below */
+    enum stack_end why_no_stack; /* if there are no registers */
     bool knows_system_call;
     int64_t system_call;
 };

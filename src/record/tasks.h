@@ -31,7 +31,7 @@ struct thread {
     struct lane_end_record end;
     bool has_ended, may_have_spawned;
     bool was_reported; /* its birth, by the engine */
-    uint64_t ended_at_ns;
+    uint64_t ended_at_ns, sampled_ns;
     uint64_t last_heard_ns; /* when its agent said that it was about to end */
     char name[16];
     struct stack_memo memo;

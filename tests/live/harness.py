@@ -157,7 +157,7 @@ class Case(unittest.TestCase):
         for name, seconds in profile.truth.items():
             self.assertIn(name, profile.names())
             self.assertAlmostEqual(profile.seconds(name), seconds, delta=0.012 + 0.15 * seconds, msg=name)
-        unsampled = profile.seconds("[not sampled]") + profile.seconds("[kernel, not sampled]")
+        unsampled = sum(profile.seconds(name) for name in profile.names() if name.endswith("not sampled]"))
         self.assertGreaterEqual(profile.run["complete_stacks"], whole * (1 - unsampled / profile.run["cpu_s"]))
 
     def counts_from(self, oracle, *words):

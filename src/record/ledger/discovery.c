@@ -25,6 +25,15 @@ static void add_children(struct search *search, pid_t pid, pid_t tid) {
             ARRAY_PUSH(search->processes, child);
 }
 
+/* /proc gives it only to a hundredth of a second, but it was after the search before. */
+static uint64_t start_of(const struct search *search, const struct task_status *status) {
+    uint64_t tick_ns = SECOND / (uint64_t)sysconf(_SC_CLK_TCK);
+    uint64_t start_ns = elapsed_ns(
+        elapsed_ns(status->start_ticks * tick_ns + tick_ns / 2, clock_ns(CLOCK_BOOTTIME)), now_ns());
+    return GREATER(start_ns,
+                   GREATER(search->discovery->searched_at_ns, search->recorder->clock.resumed_at_ns));
+}
+
 static struct thread *add_thread(struct search *search, pid_t pid, pid_t tid) {
     struct task_status status;
     if (!procfs_status(pid, tid, &status) || status.is_exiting)
@@ -33,7 +42,8 @@ static struct thread *add_thread(struct search *search, pid_t pid, pid_t tid) {
     /* When another thread calls exec, the first one ends and the caller lives on under its id. */
     bool takes_over = map_pointer(&tasks->threads, (uint64_t)tid);
     map_remove(&tasks->threads, (uint64_t)tid);
-    struct thread *thread = tasks_thread(tasks, now_ns(), pid, tid);
+    struct thread *thread = tasks_thread(
+        tasks, takes_over || search->were_there_before ? now_ns() : start_of(search, &status), pid, tid);
     tasks_on_rename(tasks, thread, status.name);
     thread->watch.was_there_before |= search->were_there_before || takes_over;
     thread->may_have_spawned = true;

@@ -42,7 +42,8 @@ static void copy_sample(struct pause_engine *pause, struct thread *thread, struc
     /* What came before the recording, or in a pause of it, is no part of it. */
     uint64_t since_ns = GREATER(state->cpu_ns, thread->watch.cpu_at_resuming_ns);
     raw->weight = LESSER(elapsed_ns(since_ns, counts.cpu_ns),
-                         LONGEST_SHARE + state->rest_ns + raw->time_ns - state->asked_at_ns);
+                         (state->cpu_ns ? LONGEST_SHARE : 4 * pause->engine.period_ns) + state->rest_ns +
+                             raw->time_ns - state->asked_at_ns);
     state->cpu_ns = counts.cpu_ns;
     size_t size = GREATER(state->copy_size, SMALLEST_COPY), offset = pause->stacks.count;
     ARRAY_RESERVE(pause->stacks, offset + size);
