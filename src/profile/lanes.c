@@ -7,6 +7,7 @@
 #include <stdio.h>
 
 enum { LISTED_THREADS = 12, FEW_PERIODS = 4 };
+#define MOST_BLOCKED_STRETCH 1.1
 
 static struct lane_account *account_of(const struct lane_accounts *accounts, const struct capture *capture,
                                        uint64_t lane_id) {
@@ -246,7 +247,9 @@ static void divide_waits(struct lane_accounts *accounts, struct lane_account *ac
     account->runnable_scale = sampled_ns > 0 ? LESSER(thread->runnable_s / sampled_ns, 1e-9) : 0;
     accounts->unsampled_runnable_s += GREATER(thread->runnable_s - sampled_ns * account->runnable_scale, 0);
     sampled_ns = account->selected_blocked_ns;
-    account->blocked_scale = sampled_ns > 0 ? LESSER(thread->blocked_s / sampled_ns, 1e-9) : 0;
+    account->blocked_scale = sampled_ns > 0 ? thread->blocked_s / sampled_ns : 0;
+    if (account->blocked_scale > MOST_BLOCKED_STRETCH / 1e9)
+        account->blocked_scale = 1e-9;
     thread->state_s[STATE_BLOCKED] = GREATER(thread->blocked_s - sampled_ns * account->blocked_scale, 0);
     accounts->unsampled_blocked_s += thread->state_s[STATE_BLOCKED];
 }

@@ -35,7 +35,8 @@ class Control(Case):
         for thread in profile.report["threads"]:
             self.assertLessEqual(thread["wall_s"], profile.run["wall_s"] + 0.01)
         for name in "computes", "reads_pipe":
-            self.assertAlmostEqual(profile.seconds(name) + profile.seconds(name, "total_wait_s"), profile.run["wall_s"], delta=0.08)
+            self.assertAlmostEqual(profile.seconds(name) + profile.seconds(name, "total_wait_s"), profile.run["wall_s"],
+                                   delta=0.08)
 
     def test_the_engine_is_chosen_unaided(self):
         refuse, dynamic, static = program("refuse.c"), program("shapes.c"), program("shapes.c", "-static")
@@ -46,12 +47,14 @@ class Control(Case):
                 self.assertIn("PERFMON", profile.warning("fallback"))
                 self.assertIn(engine, profile.warning("engine"))
                 self.assert_true_to_itself(profile)
-        self.assertRegex(self.whyslow(static, "shares", prefix=[refuse, "both"], status=125).stderr, "PERFMON.*statically.*SYS_PTRACE")
+        self.assertRegex(self.whyslow(static, "shares", prefix=[refuse, "both"], status=125).stderr,
+                         "PERFMON.*statically.*SYS_PTRACE")
 
     def test_the_other_engines_follow_programs_too(self):
         plugins = [program("plugin.c", "-shared", "-fPIC", f"-DHIDDEN={name}") for name in ("first", "second")]
         for engine in "timer", "pause":
-            for words in ([program("tasks.c"), "children"], [program("tasks.c"), "plugins", *plugins], [program("shapes.c"), "big-frame"],
+            for words in ([program("tasks.c"), "children"], [program("tasks.c"), "plugins", *plugins],
+                          [program("shapes.c"), "big-frame"],
                           [program("shapes.c"), "deep", 9000], [program("assembly.c")], [program("tasks.c"), "exec-in-thread"]):
                 with self.subTest([engine, *words[1:2]]):
                     self.assert_true_to_itself(self.record(*words, options=["--engine", engine]), whole=0.8)
@@ -62,7 +65,8 @@ class Control(Case):
                 server = self.server()
                 self.whyslow("record", "-p", server.pid, "--delay", 0.1, "--duration", 0.4, prefix=prefix)
                 profile = Profile(self, "profile.whyslow")
-                self.assertEqual((profile.run["engine"], profile.run["exit_status"], profile.run["command"][1]), (engine, None, "serving"))
+                self.assertEqual((profile.run["engine"], profile.run["exit_status"], profile.run["command"][1]),
+                                 (engine, None, "serving"))
                 self.assert_served_for(profile, 0.4)
                 self.assert_unharmed(server)
 
@@ -94,7 +98,8 @@ class Control(Case):
     def test_a_window_of_a_launched_program(self):
         for name, (prefix, options) in ENGINES.items():
             with self.subTest(name):
-                profile = self.record(program("waiting.c"), "every-kind", prefix=prefix, options=[*options, "--delay", 0.2, "--duration", 0.3])
+                profile = self.record(program("waiting.c"), "every-kind", prefix=prefix,
+                                      options=[*options, "--delay", 0.2, "--duration", 0.3])
                 self.assertIn("in_kernel", profile.truth)
                 self.assertAlmostEqual(profile.run["wall_s"], 0.3, delta=0.05)
                 self.assertEqual(profile.names() & {"sleeps", "reads_pipe", "in_kernel"}, {"reads_pipe"})
@@ -102,7 +107,8 @@ class Control(Case):
     def test_pause_resume_and_stop(self):
         for engine in "perf", "timer", "pause":
             with self.subTest(engine):
-                recorder = self.start("record", "--engine", engine, "--paused", "-o", engine, program("waiting.c"), "serving", stdin=subprocess.PIPE)
+                recorder = self.start("record", "--engine", engine, "--paused", "-o", engine, program("waiting.c"), "serving",
+                                      stdin=subprocess.PIPE)
                 recorder.stdout.readline()
                 wait_for(engine)
                 recorded = 0
@@ -144,7 +150,8 @@ class Control(Case):
 
     def test_bad_events_and_rates(self):
         for words, cause in [(["-e", "cycle"], "cache-misses"), (["-e", "page-faults", "--engine", "timer"], "perf engine"),
-                             (["-F", "900000"], "20000"), (["--duration", "0"], "more than 0"), (["--paused", "--delay", "1"], "not both")]:
+                             (["-F", "900000"], "20000"), (["--duration", "0"], "more than 0"),
+                             (["--paused", "--delay", "1"], "not both")]:
             self.assertIn(cause, self.whyslow(*words, "true", status=125).stderr)
         done = self.whyslow("-e", "cycles,instructions", program("shapes.c"), "shares", status=None)
         self.assertRegex(done.stderr, "no counter for cycles" if done.returncode else "IPC")

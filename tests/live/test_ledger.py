@@ -25,7 +25,8 @@ class Ledger(Case):
             self.assertAlmostEqual(sum(main[state] for state in STATES), sum(profile.truth.values()) - 0.1, delta=0.06)
             self.assertAlmostEqual(main["kernel_s"], 0.24, delta=0.08)
             waits = {wait["function"]: wait for wait in reversed(profile.report["waits"])}
-            for function, kind, call in [("sleeps", "sleep", "clock_nanosleep"), ("locks", "lock", "futex"), ("joins", "join", "futex"),
+            for function, kind, call in [("sleeps", "sleep", "clock_nanosleep"), ("locks", "lock", "futex"),
+                                         ("joins", "join", "futex"),
                                          ("reads_pipe", "pipe-or-network", "read")]:
                 self.assertEqual((waits[function]["kind"], waits[function]["system_call"]), (kind, call))
             self.assertEqual(waits["sleeps"]["line"], line_of("waiting.c", "the sleep"))
@@ -49,7 +50,8 @@ class Ledger(Case):
             del profile.truth["computes"]
             self.assert_wall_times(profile)
             self.assertGreater(profile.seconds("crowded", "total_wait_s"), 0.6)
-            self.assertLess(sum(thread["blocked_s"] for thread in profile.report["threads"] if thread["tid"] != thread["pid"]), 0.15)
+            self.assertLess(sum(thread["blocked_s"] for thread in profile.report["threads"] if thread["tid"] != thread["pid"]),
+                            0.15)
 
     def test_files_and_paging(self):
         with tempfile.NamedTemporaryFile(dir="/var/tmp") as file:
@@ -60,9 +62,11 @@ class Ledger(Case):
 
     def test_a_time_range_adds_up_too(self):
         profile = self.record(program("waiting.c"), "every-kind")
-        parts = [profile.again("--thread", "main", *limits) for limits in (["--to", 0.2], ["--from", 0.2, "--to", 0.5], ["--from", 0.5])]
+        parts = [profile.again("--thread", "main", *limits) for limits in (["--to", 0.2], ["--from", 0.2, "--to", 0.5],
+                                                                           ["--from", 0.5])]
         for name in "sleeps", "locks", "joins":
-            self.assertAlmostEqual(sum(part.seconds(name, "total_wait_s") for part in parts), profile.seconds(name, "total_wait_s"), delta=0.02)
+            self.assertAlmostEqual(sum(part.seconds(name, "total_wait_s") for part in parts),
+                                   profile.seconds(name, "total_wait_s"), delta=0.02)
         self.assertAlmostEqual(parts[1].report["threads"][0]["blocked_s"], 0.3, delta=0.04)
         self.assertAlmostEqual(sum(profile.folded("--wall").values()) / 1e6,
                                sum(thread["wall_s"] for thread in profile.report["threads"]), delta=0.02)

@@ -70,3 +70,20 @@ class Machines(Case):
         self.assertIsNone(profile.run["exit_status"])
         self.assertGreater(profile.seconds("large"), 0.15)
         self.assertTrue(profile.warning("cut-short"))
+
+    @needs_namespaces
+    def test_a_rate_above_the_kernels_limit(self):
+        script = 'echo 3000 > limit && mount --bind limit /proc/sys/kernel/perf_event_max_sample_rate && exec "$@"'
+        done = self.whyslow("-F", 5000, "true", prefix=[*IN_NEW_MOUNTS, "sh", "-c", script, "sh"], status=125)
+        self.assertIn("-F 3000", done.stderr)
+
+    @needs_namespaces
+    def test_a_cpu_limit_and_the_frequency_from_made_up_files(self):
+        script = """mount -t tmpfs none /sys/fs/cgroup && mount -t tmpfs none /sys/devices/system/cpu/cpu0 && cd /sys &&
+            mkdir devices/system/cpu/cpu0/cpufreq && echo 1800000 > devices/system/cpu/cpu0/cpufreq/scaling_cur_freq &&
+            echo 50000 100000 > fs/cgroup/cpu.max && echo throttled_usec 7000000 > fs/cgroup/cpu.stat && cd - >/dev/null &&
+            exec "$@" """
+        profile = self.record("sh", "-c", "sleep 0.1; echo throttled_usec 7250000 > /sys/fs/cgroup/cpu.stat",
+                              prefix=[*IN_NEW_MOUNTS, "sh", "-c", script, "sh"])
+        self.assertIn("0.25 s", profile.warning("cpu-limit"))
+        self.assertEqual(profile.report["timeline"][0]["top_cpu_hz"], 1.8e9)

@@ -2,8 +2,8 @@
 
 #include "base/clock.h"
 
-/* Short waits are seen only now and then, and the ones seen stand for the others. */
 enum { MOST_STRETCH = 6 };
+#define LONGEST_CHANCE_GAPS 20e6
 
 static uint64_t recorded_cpu_ns(const struct account *account) {
     return account->counts.cpu_ns - account->unrecorded.cpu_ns;
@@ -74,9 +74,13 @@ static uint64_t divide_blocked_time(struct account *account, uint64_t gap_before
     struct wait_seen *earlier = &account->wait;
     double blocked_ns = (double)(account_blocked_ns(account) - earlier->blocked_ns);
     double gaps_ns = (double)(earlier->gap_after_ns + gap_before_ns);
-    if (blocked_ns <= 0 || gaps_ns == 0)
+    bool may_have_missed_waits = account->counts.timeslices > earlier->timeslices + 1;
+    account->missing_share += (may_have_missed_waits - account->missing_share) / 16;
+    bool is_by_chance = account->missing_share > 0.2 && gaps_ns < LONGEST_CHANCE_GAPS;
+    if (gaps_ns == 0)
         return 0;
-    double stretch = blocked_ns <= MOST_STRETCH * gaps_ns ? blocked_ns / gaps_ns : 0.5;
+    double stretch =
+        is_by_chance || blocked_ns > MOST_STRETCH * gaps_ns ? 0.5 : GREATER(blocked_ns, 0) / gaps_ns;
     uint64_t earlier_ns = (uint64_t)(stretch * (double)earlier->gap_after_ns);
     earlier->sample.weight += earlier_ns;
     earlier->sample.time_ns = LESSER(earlier->time_ns + earlier_ns, account->looked_at_ns);
@@ -90,7 +94,8 @@ void account_saw_waiting(struct account *account, struct capture_writer *writer,
     wait.time_ns = time_ns;
     wait.weight_kind = WEIGHT_WAIT_NS;
     wait.lane = (uint32_t)account->lane;
-    account->wait = (struct wait_seen){wait, time_ns, account_blocked_ns(account)};
+    account->wait =
+        (struct wait_seen){wait, time_ns, account_blocked_ns(account), .timeslices = counts.timeslices};
     account->is_blocked = true;
 }
 
@@ -108,7 +113,8 @@ void account_skip_to(struct account *account, struct scheduler_counts counts) {
     account->unrecorded.runnable_ns += counts.runnable_ns - account->counts.runnable_ns;
     account->counts = counts;
     account->is_blocked = false;
-    account->wait = (struct wait_seen){.blocked_ns = account_blocked_ns(account)};
+    account->wait =
+        (struct wait_seen){.blocked_ns = account_blocked_ns(account), .timeslices = counts.timeslices};
 }
 
 void account_close(struct account *account, struct capture_writer *writer, uint64_t time_ns,

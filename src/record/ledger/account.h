@@ -2,7 +2,10 @@
  *
  * The counts are exact only while a thread is blocked. So each time that it is seen blocked, all blocked time
  * since the last such sight is known, and goes to those two waits. If there is far more of it than two looks
- * could have missed, it goes to neither, and the report shows it as not sampled. */
+ * could have missed, it goes to neither, and the report shows it as not sampled.
+ *
+ * Where waits are so short that many fall between looks, that would favour the longer ones. Then each sight
+ * stands for half the time to the looks on either side, which is right on average. */
 #pragma once
 #include "capture/writer.h"
 
@@ -15,6 +18,7 @@ struct wait_seen {
     uint64_t time_ns;
     int64_t blocked_ns;    /* the thread's total at that time */
     uint64_t gap_after_ns; /* until the next look; 0 until then */
+    uint64_t timeslices;
 };
 
 /* Its times are the capture's. */
@@ -28,6 +32,7 @@ struct account {
     bool is_blocked, has_written_look;
     struct wait_seen wait;
     uint64_t written_at_ns;
+    double missing_share; /* how often, lately, whole waits may have fallen between two sights */
 };
 
 /* The thread is running, or ready to. */
