@@ -6,18 +6,23 @@
 
 #include <elf.h>
 #include <fcntl.h>
-#include <pthread.h>
 #include <stdarg.h>
-#include <stdlib.h>
 #include <string.h>
-#include <sys/mman.h>
-#include <sys/prctl.h>
 #include <sys/stat.h>
 #include <sys/syscall.h>
-#include <unistd.h>
 
 struct agent agent;
 static PER_THREAD pid_t forking_thread;
+
+const struct hidden_functions *hidden_functions(void) {
+    static struct hidden_functions found;
+    if (__atomic_load_n(&found.are_found, __ATOMIC_ACQUIRE))
+        return &found;
+#define FIND_HIDDEN(function) found.function = (__typeof__(function) *)dlsym(RTLD_NEXT, #function);
+    EACH_HIDDEN(FIND_HIDDEN)
+    __atomic_store_n(&found.are_found, true, __ATOMIC_RELEASE);
+    return &found;
+}
 
 unsigned agent_tasks(void) {
     struct channel *channel = agent.channel;
@@ -28,8 +33,8 @@ struct outgoing agent_begin(enum message_kind kind, pid_t tid, size_t body_size)
     struct outgoing outgoing = {agent.channel};
     if (!outgoing.channel || agent_tasks() & AGENT_DISMISSED)
         return outgoing;
-    outgoing.slot = channel_claim(outgoing.channel, body_size);
-    if (outgoing.slot == SLOT_COUNT) {
+    outgoing.slot = channel_claim(outgoing.channel, body_size, agent.slot_count);
+    if (outgoing.slot >= agent.slot_count) {
         __atomic_add_fetch(kind == MESSAGE_SAMPLE ? &outgoing.channel->dropped_samples
                                                   : &outgoing.channel->dropped_events,
                            1, __ATOMIC_RELAXED);
@@ -104,17 +109,22 @@ static bool take_entries(void) {
 
 static struct channel *open_channel(const char *path) {
     struct stat status;
+    uint32_t tasks = 0;
     int fd = open(path, O_RDWR | O_CLOEXEC);
     if (fd < 0)
         return NULL;
-    struct channel *channel = fstat(fd, &status) || status.st_size != sizeof *channel
-                                  ? MAP_FAILED
-                                  : mmap(NULL, sizeof *channel, PROT_READ | PROT_WRITE, MAP_SHARED, fd, 0);
+    bool is_whole = !fstat(fd, &status) && status.st_size == sizeof(struct channel) &&
+                    pread(fd, &tasks, sizeof tasks, offsetof(struct channel, tasks)) > 0;
+    bool samples = tasks & (AGENT_SAMPLES_USER | AGENT_SAMPLES_KERNEL);
+    agent.slot_count = samples ? SLOT_COUNT : SMALL_SLOTS;
+    agent.mapped_size = samples ? sizeof(struct channel) : offsetof(struct channel, medium);
+    struct channel *channel =
+        is_whole ? mmap(NULL, agent.mapped_size, PROT_READ | PROT_WRITE, MAP_SHARED, fd, 0) : MAP_FAILED;
     close(fd);
     if (channel == MAP_FAILED || channel->magic != CHANNEL_MAGIC ||
         !habitat_has_our_namespaces(&channel->habitat))
         return NULL;
-    madvise(channel, sizeof *channel, MADV_DONTDUMP);
+    madvise(channel, agent.mapped_size, MADV_DONTDUMP);
     return channel;
 }
 
@@ -151,7 +161,7 @@ __attribute__((constructor)) void agent_start(void) {
     if (__atomic_exchange_n(&has_started, true, __ATOMIC_RELAXED))
         return;
     KEEP_ERRNO;
-    exec_start();
+    hidden_functions();
     if (!take_entries() ||
         !(agent.channel = open_channel(agent.preload.channel_entry + strlen(CHANNEL_VARIABLE))))
         return;
@@ -187,6 +197,24 @@ INTERPOSES int dlclose(void *handle) {
     return NEXT(dlclose)(handle);
 }
 
+static void fall_silent(void) {
+    send_mappings();
+    agent.channel = NULL;
+    sampler_stop_thread();
+}
+
+/* Our mappings would count against the limit on locked memory. Other threads might still be using them. */
+INTERPOSES int mlockall(int flags) {
+    struct channel *channel = agent.channel;
+    if (channel && __libc_single_threaded) {
+        KEEP_ERRNO;
+        fall_silent();
+        sampler_free_spare_stacks();
+        munmap(channel, agent.mapped_size);
+    }
+    return NEXT(mlockall)(flags);
+}
+
 /* A seccomp filter may kill a process for one of our system calls. A sandbox announces itself here. */
 INTERPOSES int prctl(int option, ...) {
     va_list list;
@@ -198,9 +226,7 @@ INTERPOSES int prctl(int option, ...) {
     if ((option == PR_SET_NO_NEW_PRIVS || option == PR_SET_SECCOMP) && agent.channel &&
         agent.pid == getpid()) {
         KEEP_ERRNO;
-        send_mappings();
-        agent.channel = NULL;
-        sampler_stop_thread();
+        fall_silent();
     }
     return NEXT(prctl)(option, values[0], values[1], values[2], values[3]);
 }

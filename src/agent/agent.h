@@ -5,19 +5,35 @@
 
 #include <dlfcn.h>
 #include <errno.h>
-#include <sys/types.h>
+#include <pthread.h>
+#include <signal.h>
+#include <spawn.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <sys/mman.h>
+#include <sys/prctl.h>
+#include <sys/single_threaded.h>
+#include <unistd.h>
 
 #define INTERPOSES __attribute__((visibility("default")))
 #define PER_THREAD __thread __attribute__((tls_model("initial-exec")))
 
-/* The function that ours hides. */
-#define NEXT(function)                                                                                       \
-    ({                                                                                                       \
-        static __typeof__(function) *next_;                                                                  \
-        if (!__atomic_load_n(&next_, __ATOMIC_RELAXED))                                                      \
-            __atomic_store_n(&next_, (__typeof__(function) *)dlsym(RTLD_NEXT, #function), __ATOMIC_RELAXED); \
-        next_;                                                                                               \
-    })
+#define EACH_HIDDEN(DO)                                                                                      \
+    DO(dlclose)                                                                                              \
+    DO(execve)                                                                                               \
+    DO(execvpe) DO(mlockall) DO(popen) DO(posix_spawn) DO(posix_spawnp) DO(prctl) DO(pthread_cancel)         \
+        DO(pthread_create) DO(sigaction) DO(system)
+#define DECLARE_HIDDEN(function) __typeof__(function) *function;
+
+/* The functions that ours hide. All are found at once, at the start: dlsym takes the loader's lock, which a
+ * thread may be holding while it waits for the caller. */
+struct hidden_functions {
+    EACH_HIDDEN(DECLARE_HIDDEN)
+    bool are_found;
+};
+
+const struct hidden_functions *hidden_functions(void);
+#define NEXT(function) (hidden_functions()->function)
 
 static inline void restore_errno(const int *saved) {
     errno = *saved;
@@ -27,6 +43,7 @@ static inline void restore_errno(const int *saved) {
 struct agent {
     struct channel *channel; /* NULL while it is silent */
     struct preload preload;
+    size_t mapped_size, slot_count; /* unless it samples, it maps only the small slots */
     pid_t pid;
     bool has_named_addresses; /* since it last sent its mappings */
 };
@@ -50,4 +67,6 @@ void agent_send(enum message_kind kind, uint64_t first, uint64_t second);
 void agent_send_times(enum message_kind kind);
 
 void threads_start(void);
-void exec_start(void);
+
+enum { MOST_ENVIRONMENT_ENTRIES = 2048 };
+bool agent_can_enter(const char *program);

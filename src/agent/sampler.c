@@ -18,7 +18,8 @@
 enum { CLOCK_ALL_TICKS = -4, CLOCK_USER_TICKS = -3 };
 enum {
     SAMPLING_SIGNAL = 32,
-    OWN_STACK = 256 << 10,
+    OWN_STACK = 8 << 20, /* the program's handlers may run on it too, and expect a thread's usual room */
+
     GUARD = 4096,
     HANDLER_ROOM = 1024,
     FOREIGN_STACK_COPY = 15 << 10
@@ -170,10 +171,11 @@ char *sampler_take_stack(void) {
     }
     /* Straight to the kernel: the program may have an mmap of its own. */
     long address = is_sampling ? syscall(SYS_mmap, NULL, OWN_STACK, PROT_READ | PROT_WRITE,
-                                         MAP_PRIVATE | MAP_ANONYMOUS | MAP_NORESERVE, -1, 0)
+                                         MAP_PRIVATE | MAP_ANONYMOUS | MAP_NORESERVE | MAP_STACK, -1, 0)
                                : -1;
     if (address == -1)
         return NULL;
+    syscall(SYS_madvise, address, OWN_STACK, MADV_NOHUGEPAGE);
     syscall(SYS_mprotect, address, GUARD, PROT_NONE);
     return (char *)address; // NOLINT(performance-no-int-to-ptr)
 }
@@ -183,6 +185,14 @@ void sampler_return_stack(char *stack) {
         stack = __atomic_exchange_n(&spare_stacks[i], stack, __ATOMIC_ACQ_REL);
     if (stack)
         syscall(SYS_munmap, stack, OWN_STACK);
+}
+
+void sampler_free_spare_stacks(void) {
+    for (size_t i = 0; i < COUNT_OF(spare_stacks); i++) {
+        char *stack = __atomic_exchange_n(&spare_stacks[i], NULL, __ATOMIC_ACQUIRE);
+        if (stack)
+            syscall(SYS_munmap, stack, OWN_STACK);
+    }
 }
 
 void sampler_start_thread(char *handler_stack, uintptr_t top, size_t size) {

@@ -13,6 +13,7 @@ void sampler_start_process(void);
  * many new threads that all map memory hold each other up. */
 char *sampler_take_stack(void);
 void sampler_return_stack(char *stack);
+void sampler_free_spare_stacks(void);
 /* The thread's own stack lies in the `size` bytes below `top`. */
 void sampler_start_thread(char *handler_stack, uintptr_t top, size_t size);
 void sampler_restart_after_fork(void);

@@ -11,10 +11,10 @@ enum { MOST_STARTING = 4096 };
 
 struct starting_thread {
     bool is_taken;
+    pid_t creator;
     void *(*function)(void *);
     void *argument;
     size_t stack_size;
-    pid_t creator;
     uint64_t created_at_ns;
     char *handler_stack;
 };
@@ -86,7 +86,7 @@ INTERPOSES int pthread_create(pthread_t *handle, const pthread_attr_t *attribute
     if (thread == starting + MOST_STARTING)
         return NEXT(pthread_create)(handle, attributes, function, argument);
     *thread = (struct starting_thread){
-        true, function, argument, stack_size_of(attributes), gettid(), .handler_stack = sampler_take_stack()};
+        true, gettid(), function, argument, stack_size_of(attributes), .handler_stack = sampler_take_stack()};
     thread->created_at_ns = now_ns();
     int failure = NEXT(pthread_create)(handle, attributes, run_thread, thread);
     if (failure) {

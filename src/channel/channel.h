@@ -87,12 +87,13 @@ static inline struct message *slot_message(struct channel *channel, size_t slot)
                                                   : channel->large[slot - MEDIUM_SLOTS]);
 }
 
-/* Takes the first free slot that has room, so that the later ones never cost memory. SLOT_COUNT if none. */
-static inline size_t channel_claim(struct channel *channel, size_t body_size) {
+/* Takes the first free slot that has room, so that the later ones never cost memory. If there is none, gives
+ * at least `slot_count`. */
+static inline size_t channel_claim(struct channel *channel, size_t body_size, size_t slot_count) {
     size_t slot = body_size <= slot_room(0)             ? 0
                   : body_size <= slot_room(SMALL_SLOTS) ? SMALL_SLOTS
                                                         : SMALL_SLOTS + MEDIUM_SLOTS;
-    for (; slot < SLOT_COUNT; slot++) {
+    for (; slot < slot_count; slot++) {
         uint8_t state = __atomic_load_n(&channel->states[slot], __ATOMIC_RELAXED);
         if (state == SLOT_FREE && __atomic_compare_exchange_n(&channel->states[slot], &state, SLOT_WRITING,
                                                               false, __ATOMIC_ACQUIRE, __ATOMIC_RELAXED))

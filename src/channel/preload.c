@@ -3,12 +3,15 @@
 #include <elf.h>
 #include <fcntl.h>
 #include <string.h>
+#include <sys/resource.h>
 #include <sys/stat.h>
 #include <unistd.h>
 
+#define AMPLE_MEMORY ((rlim_t)64 << 30)
 #define LOADER "/lib64/ld-linux-x86-64.so.2"
 
-enum { MOST_SEGMENTS = 24, MOST_SCRIPTS = 4, PIECE = 1024, MOST_SEARCHED = 64 << 10 };
+/* The buffers are small, since the caller may have little stack. */
+enum { MOST_SEGMENTS = 18, MOST_SCRIPTS = 4, PIECE = 512, MOST_SEARCHED = 64 << 10 };
 
 static struct file_identity identity_of(const char *path) {
     struct stat status;
@@ -118,6 +121,10 @@ const char *preload_obstacle(const struct preload *preload, const char *program)
         getegid() != getgid() || access(preload->channel_entry + strlen(CHANNEL_VARIABLE), R_OK | W_OK) ||
         !habitat_has_our_namespaces(&preload->habitat))
         return "it cannot reach whyslow's files";
+    struct rlimit space, data;
+    if (getrlimit(RLIMIT_AS, &space) || getrlimit(RLIMIT_DATA, &data) || space.rlim_cur < AMPLE_MEMORY ||
+        data.rlim_cur < AMPLE_MEMORY)
+        return "its memory is limited, and the agent would use some";
     char interpreter[256];
     for (int scripts = 0; scripts < MOST_SCRIPTS; scripts++, program = interpreter) {
         struct stat status;
@@ -142,20 +149,33 @@ size_t environment_count(char *const *environment) {
     return count;
 }
 
-bool preload_extend(const struct preload *preload, char *const *environment, char **extended,
-                    char entry[PRELOAD_ENTRY_SIZE]) {
-    const char *others = "";
-    size_t count = environment_count(environment);
-    for (size_t i = 0; i < count; i++) {
-        if (!strncmp(environment[i], CHANNEL_VARIABLE, strlen(CHANNEL_VARIABLE)))
-            return false;
-        if (!strncmp(environment[i], PRELOAD_VARIABLE, strlen(PRELOAD_VARIABLE)))
-            others = environment[i] + strlen(PRELOAD_VARIABLE);
-        extended[i] = environment[i];
-    }
-    if (strlen(others) > PRELOAD_ENTRY_SIZE - PRELOAD_PATH_SIZE - sizeof PRELOAD_VARIABLE - 1 ||
+/* As the loader does, it takes the last. */
+static const char *value_of(char *const *environment, const char *variable) {
+    for (size_t i = environment_count(environment); i--;)
+        if (!strncmp(environment[i], variable, strlen(variable)))
+            return environment[i] + strlen(variable);
+    return "";
+}
+
+static size_t needed_entry_size(const struct preload *preload, char *const *environment) {
+    return sizeof PRELOAD_VARIABLE ":" + strlen(preload->agent_path) +
+           strlen(value_of(environment, PRELOAD_VARIABLE));
+}
+
+size_t preload_entry_size(const struct preload *preload, char *const *environment) {
+    size_t size = needed_entry_size(preload, environment);
+    return size < PRELOAD_ENTRY_SIZE ? size : PRELOAD_ENTRY_SIZE;
+}
+
+bool preload_extend(const struct preload *preload, char *const *environment, char **extended, char *entry,
+                    size_t room) {
+    const char *others = value_of(environment, PRELOAD_VARIABLE);
+    if (*value_of(environment, CHANNEL_VARIABLE) || needed_entry_size(preload, environment) > room ||
         strstr(others, "san.so"))
         return false;
+    size_t count = environment_count(environment);
+    for (size_t i = 0; i < count; i++)
+        extended[i] = environment[i];
     stpcpy(stpcpy(stpcpy(stpcpy(entry, PRELOAD_VARIABLE), preload->agent_path), ":"), others);
     extended[count] = entry;
     extended[count + 1] = (char *)preload->channel_entry;

@@ -25,7 +25,9 @@ bool habitat_has_our_namespaces(const struct habitat *habitat);
 const char *preload_obstacle(const struct preload *preload, const char *program);
 
 size_t environment_count(char *const *environment);
+/* At most PRELOAD_ENTRY_SIZE. */
+size_t preload_entry_size(const struct preload *preload, char *const *environment);
 /* `extended` has room for three more entries than `environment`, and points into `entry`. False if the agent
  * cannot be added, or is there already. */
-bool preload_extend(const struct preload *preload, char *const *environment, char **extended,
-                    char entry[PRELOAD_ENTRY_SIZE]);
+bool preload_extend(const struct preload *preload, char *const *environment, char **extended, char *entry,
+                    size_t room);

@@ -106,7 +106,7 @@ static void sum_samples(struct lane_accounts *accounts, const struct capture *ca
 }
 
 static bool is_main(const struct capture *capture, const struct lane_record *lane) {
-    return lane->id && lane->tid == capture->lanes.items[0].record.pid;
+    return capture->lanes.items && lane->id && lane->tid == capture->lanes.items[0].record.pid;
 }
 
 static bool is_wanted(const struct capture *capture, const struct lane_record *lane, const char *wanted) {

@@ -75,7 +75,14 @@ static bool may_attach(pid_t pid, struct error *error) {
     struct task_status status;
     if (!procfs_is_ours())
         return FAIL(error, "attaching needs /proc. Mount it for this pid namespace.");
-    if (!procfs_status(pid, pid, &status) || status.is_exiting)
+    AUTO_FREE char *counts = read_system_text("/proc/%d/status", pid);
+    bool is_there = procfs_status(pid, pid, &status);
+    if (is_there && status.is_exiting && counts && !strstr(counts, "\nThreads:\t1\n"))
+        return FAIL(error,
+                    "the main thread of process %d has ended, and whyslow attaches through that one. Start "
+                    "the program with whyslow instead.",
+                    pid);
+    if (!is_there || status.is_exiting)
         return FAIL(error,
                     "there is no process %d, or it has ended. `pgrep NAME` gives the id of a running one.",
                     pid);
@@ -108,7 +115,8 @@ static const char *prepare_agent(struct session *session, uint64_t period_ns, st
 static int prepare_launch(struct session *session, const char **agent_obstacle, struct error *error) {
     AUTO_FREE char **environment = NEW_ARRAY(char *, environment_count(environ) + 3);
     char entry[PRELOAD_ENTRY_SIZE];
-    if (!*agent_obstacle && !preload_extend(&session->agent.preload, environ, environment, entry))
+    if (!*agent_obstacle &&
+        !preload_extend(&session->agent.preload, environ, environment, entry, sizeof entry))
         *agent_obstacle = "its LD_PRELOAD leaves no place for it";
     return launch_prepare(&session->launch, session->options.words, *agent_obstacle ? environ : environment,
                           &session->relay.inherited, error);

@@ -78,6 +78,26 @@ class Hazards(Case):
     def test_no_call_is_interrupted_or_cut_short(self):
         self.assertIn("0 interrupted, 0 shortened", self.scene("interruptible-calls")["pause"].output)
 
+    def test_locking_all_its_memory(self):
+        self.scene("locking-memory")
+
+    def test_a_handler_that_needs_much_stack(self):
+        self.scene("large-handler")
+
+    def test_system_with_a_read_only_environment(self):
+        self.scene("fixed-environment")
+
+    def test_a_constructor_that_waits_for_a_thread(self):
+        self.survives(program("tasks.c"), "plugins", program("starts_worker.c", "-shared", "-fPIC"), is_measured=False)
+
+    def test_a_child_with_little_memory(self):
+        self.survives("sh", "-c", 'ulimit -v 12000; "$0" plain', program("hazards.c"), is_measured=False)
+
+    def test_the_pause_engine_warns_of_writes_that_it_may_have_cut_short(self):
+        script = "import os\nfor _ in range(40): os.writev(1, [bytes(8 << 20)])"
+        profile = self.record("sh", "-c", '/usr/bin/python3 -c "$0" | wc -c', script, options=["--engine", "pause"])
+        self.assertEqual(int(profile.output) < 320 << 20, bool(profile.warning("short-transfers")))
+
     def test_scribbling_on_the_channel(self):
         self.assertIn("made no sense", self.scene("scribbling")["timer"].warning("bad-messages"))
 

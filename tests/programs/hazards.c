@@ -11,6 +11,7 @@
 #include <sys/epoll.h>
 #include <sys/mman.h>
 #include <sys/random.h>
+#include <sys/resource.h>
 #include <sys/socket.h>
 #include <sys/time.h>
 #include <sys/wait.h>
@@ -250,16 +251,43 @@ SCENE(interruptible_calls) {
     TIMED(steady);
 }
 
+SCENE(locking_memory) {
+    TIMED(steady);
+    setrlimit(RLIMIT_MEMLOCK, &(struct rlimit){4 << 20, 4 << 20});
+    if (geteuid() || !setuid(65534))
+        printf("mlockall gives %d\n", mlockall(MCL_CURRENT));
+}
+
+static void use_much_stack(int number) {
+    volatile char room[2 << 20];
+    for (size_t at = sizeof room; at; at -= 4096)
+        room[at - 1] = (char)number;
+}
+
+SCENE(large_handler) {
+    sigaction(SIGUSR1, &(struct sigaction){.sa_handler = use_much_stack, .sa_flags = SA_ONSTACK}, NULL);
+    raise(SIGUSR1);
+    TIMED(steady);
+}
+
+SCENE(fixed_environment) {
+    static char *const fixed[] = {"ONLY=this", NULL};
+    environ = (char **)fixed;
+    printf("system gives %d and %d\n", system("exit 3"), system("kill -INT $PPID; kill -INT $$"));
+    printf("popen gives %d\n", pclose(popen("exit 4", "r")));
+    TIMED(steady);
+}
+
 /* A wild pointer finds the channel. */
 SCENE(scribbling) {
     FILE *maps = fopen("/proc/self/maps", "r");
     char line[500];
     uint32_t value = 1;
     while (fgets(line, sizeof line, maps)) {
-        uint8_t *start = strstr(line, "whyslow-channel") ? (uint8_t *)strtoul(line, NULL, 16)
-                                                         : NULL; // NOLINT(performance-no-int-to-ptr)
+        // NOLINTNEXTLINE(performance-no-int-to-ptr)
+        uint8_t *start = strstr(line, "whyslow-channel") ? (uint8_t *)strtoul(line, NULL, 16) : NULL;
         for (int round = 0; start && round < 20; round++) {
-            for (size_t at = 2 << 20; at-- > 128; value = value * 69069 + 1)
+            for (size_t at = 1 << 20; at-- > 128; value = value * 69069 + 1)
                 start[at] = (uint8_t)((value >> 24) % (round % 2 ? 8 : 3));
             usleep(5000);
         }
@@ -287,6 +315,9 @@ int main(int count, char **words) {
                                           {"crashing", crashing},
                                           {"interruptible-calls", interruptible_calls},
                                           {"scribbling", scribbling},
+                                          {"locking-memory", locking_memory},
+                                          {"large-handler", large_handler},
+                                          {"fixed-environment", fixed_environment},
                                           {0}};
     return play_scene(scenes, count, words);
 }

@@ -14,6 +14,7 @@
 
 #define SHORTEST_PERIOD (250 * MICROSECOND)
 #define LONGEST_SHARE (50 * MILLISECOND) /* in more, a thread may have done anything */
+#define NEWBORN (3 * MILLISECOND)
 #define BRIEF_WAIT (100 * MICROSECOND)
 enum { SMALLEST_COPY = 8 << 10, LARGEST_COPY = 1 << 20 };
 
@@ -26,7 +27,7 @@ struct pause_engine {
     struct engine engine;
     struct relay *relay;
     struct recorder *recorder;
-    bool is_sampling;
+    bool is_sampling, has_cost_privileges;
     size_t traced_count;
     /* Unwinding waits until every thread runs again. */
     ARRAY(struct taken_sample) taken;
@@ -61,6 +62,9 @@ static void plan_rest(struct pause_engine *pause, struct pause_state *state, str
     bool repeats = mending.kind == MENDING_REPEATS,
          is_same_call = state->rest_ns && mending.bytes_done > state->bytes_done;
     state->rest_ns = !repeats ? 0 : 3 * (is_same_call ? state->rest_ns : pause->engine.period_ns);
+    if (mending.kind == MENDING_IMPOSSIBLE)
+        state->rest_ns = LONGEST_SHARE;
+    pause->has_cost_privileges |= mending.kind == MENDING_LOST_PRIVILEGES;
     state->bytes_done = mending.bytes_done;
     state->resting_until_ns = now + state->rest_ns;
 }
@@ -103,6 +107,9 @@ static void interrupt_running_threads(struct pause_engine *pause, uint64_t now) 
         if (thread->watch.is_traced || thread->watch.is_idle || now < thread->pause.resting_until_ns ||
             !watch_read_counts(watcher, thread, &thread->pause.counts_when_asked) ||
             !watch_is_running(watcher, thread))
+            continue;
+        /* A new process is likely to call exec, and a set-user-id program would not get its privileges. */
+        if (thread->lane.tid == thread->lane.pid && thread->pause.counts_when_asked.cpu_ns < NEWBORN)
             continue;
         thread->pause.asked_at_ns = now_ns();
         thread->watch.is_traced = tracee_interrupt((pid_t)thread->lane.tid);
@@ -159,11 +166,14 @@ static void stop(struct engine *engine, struct recorder *recorder) {
     deliver(pause);
     if (pause->shortened_count)
         capture_write_note(recorder->writer, "short-transfers",
-                           "Up to %llu writes or waits for a whole message, on pipes or sockets, were cut "
-                           "short by the pause engine, as a "
-                           "signal would. Programs that loop until all is sent are unharmed. The other "
-                           "engines never do this.",
+                           "Up to %llu large writes, copies or waits for a whole message were cut short by "
+                           "the pause engine, as by a signal. Programs that loop until all is done are "
+                           "unharmed. The other engines never do this.",
                            (unsigned long long)pause->shortened_count);
+    if (pause->has_cost_privileges)
+        capture_write_note(recorder->writer, "lost-privileges",
+                           "A set-user-id program ran without its privileges, because it was paused just as "
+                           "it started. Use another engine.");
     if (pause->refused_count > 10 + pause->sample_count / 50)
         capture_write_note(recorder->writer, "not-traceable",
                            "Some threads could not be paused: a debugger has them, or they have other "

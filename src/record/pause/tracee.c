@@ -1,5 +1,6 @@
 #include "record/pause/tracee.h"
 
+#include "base/text.h"
 #include "record/system_calls.h"
 
 #include <errno.h>
@@ -43,16 +44,40 @@ static bool is_endless_device(const struct stat *status) {
            (number == 5 || (number >= 7 && number <= 9));
 }
 
-static enum mending_kind judge_transfer(pid_t tid, const char *name, int64_t result,
-                                        const uint64_t arguments[4]) {
+static uint64_t size_of_vector(pid_t tid, const struct arch *arch, uint64_t address, uint64_t count) {
+    static uint8_t bytes[16 << 10];
+    struct cursor pieces = cursor_over(
+        (struct span){bytes, process_read(tid, address, bytes, LESSER(count, 1024) * 2 * arch->word_size)});
+    uint64_t size = 0;
+    while (cursor_take(&pieces, arch->word_size).size)
+        size += cursor_unsigned(&pieces, arch->word_size);
+    return size;
+}
+
+/* With no offsets to go by, a copy between files is taken as cut short if it ended on a page. */
+static enum mending_kind judge_copy(int64_t result, uint64_t wanted) {
+    return (uint64_t)result < wanted && result % PAGE == 0 ? MENDING_IMPOSSIBLE : MENDING_NONE;
+}
+
+static enum mending_kind judge_transfer(pid_t tid, const struct arch *arch, const char *name, int64_t result,
+                                        const uint64_t arguments[6]) {
     enum { WAIT_FOR_ALL = 0x100 };
     if (!strcmp(name, "getrandom"))
         return (uint64_t)result < arguments[1] && result % PAGE == 0 ? MENDING_REPEATS : MENDING_NONE;
-    bool is_read = !strcmp(name, "read") || !strcmp(name, "pread64");
-    bool waits_for_all = !strcmp(name, "write") || !strcmp(name, "sendto") ||
+    if (starts_with(name, "sendfile"))
+        return judge_copy(result, arguments[3]);
+    if (!strcmp(name, "copy_file_range") || !strcmp(name, "splice"))
+        return judge_copy(result, arguments[4]);
+    bool is_vector = strstr(name, "readv") || strstr(name, "writev");
+    bool is_read = !strcmp(name, "read") || !strcmp(name, "pread64") || starts_with(name, "readv") ||
+                   starts_with(name, "preadv");
+    bool waits_for_all = starts_with(name, "write") || starts_with(name, "pwritev") ||
+                         !strcmp(name, "sendto") ||
                          (!strcmp(name, "recvfrom") && arguments[3] & WAIT_FOR_ALL);
     struct stat status;
-    if (!(is_read || waits_for_all) || (uint64_t)result >= arguments[2] ||
+    if (!(is_read || waits_for_all) ||
+        (uint64_t)result >=
+            (is_vector ? size_of_vector(tid, arch, arguments[1], arguments[2]) : arguments[2]) ||
         !stat_descriptor(tid, arguments[0], &status))
         return MENDING_NONE;
     if (is_endless_device(&status))
@@ -60,15 +85,25 @@ static enum mending_kind judge_transfer(pid_t tid, const char *name, int64_t res
     return waits_for_all && !S_ISREG(status.st_mode) ? MENDING_IMPOSSIBLE : MENDING_NONE;
 }
 
+/* The kernel grants no privileges to a program that is traced while it starts. */
+static bool has_lost_privileges(pid_t tid) {
+    char path[64];
+    struct stat status;
+    snprintf(path, sizeof path, "/proc/%d/exe", tid);
+    return geteuid() && !stat(path, &status) && status.st_mode & (S_ISUID | S_ISGID);
+}
+
 static struct mending mend_call(pid_t tid, const struct arch *arch, const struct registers *known,
                                 struct user_regs_struct *registers) {
     const char *name = system_call_name(arch, (int64_t)registers->orig_rax);
     int64_t result = arch->word_size == 8 ? (int64_t)registers->rax : (int32_t)registers->rax;
-    uint64_t arguments[4];
+    uint64_t arguments[6];
     for (size_t i = 0; i < COUNT_OF(arguments); i++)
         arguments[i] = known->value[arch->system_call_arguments[i]];
     enum mending_kind mending =
-        name && result > 0 ? judge_transfer(tid, name, result, arguments) : MENDING_NONE;
+        name && result > 0 ? judge_transfer(tid, arch, name, result, arguments) : MENDING_NONE;
+    if (name && starts_with(name, "execve") && !result && has_lost_privileges(tid))
+        return (struct mending){MENDING_LOST_PRIVILEGES};
     /* epoll_wait and its kind fail at any stop. They had only just begun, since the thread was running. */
     bool was_interrupted = result == -EINTR && name && strcmp(name, "close") != 0;
     if (was_interrupted || mending == MENDING_REPEATS) {

@@ -11,6 +11,7 @@ enum mending_kind {
     MENDING_NONE,
     MENDING_REPEATS,    /* the stop cut short a call that can simply be made again */
     MENDING_IMPOSSIBLE, /* it may have cut short a transfer that cannot */
+    MENDING_LOST_PRIVILEGES,
 };
 
 struct mending {

@@ -4,8 +4,8 @@
 
 struct chosen_event {
     const char *name;
-    uint32_t type;
-    uint64_t config;
+    uint16_t type;
+    uint32_t config;
     bool happens_in_kernel; /* so that only root can count it */
 };
 

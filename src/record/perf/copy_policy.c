@@ -34,13 +34,14 @@ enum copy_size copy_policy_decide(struct copy_policy *policy, uint64_t time_ns, 
     struct copy_record *current = &policy->sizes[policy->size];
     bool is_relieved = time_ns < policy->relieved_until_ns || policy->is_crowded;
     const struct copy_record *tiny = &policy->sizes[COPY_TINY];
-    if (policy->is_crowded && tiny->bytes && tiny->streak_needed == FIRST_TINY_STREAK &&
-        policy->size != COPY_TINY) {
+    bool tries_tiny = policy->is_crowded && tiny->bytes && tiny->streak_needed == FIRST_TINY_STREAK &&
+                      policy->size != COPY_TINY;
+    bool needs_relief = (is_under_pressure && !(policy->is_too_small && policy->size == COPY_TINY)) ||
+                        (policy->is_crowded && policy->size == COPY_LARGE);
+    if (tries_tiny || (policy->prefers_tiny && has_proven_enough(policy, COPY_TINY))) {
         policy->is_too_small = false;
         policy->size = COPY_TINY;
-    } else if (policy->is_crowded && policy->size == COPY_LARGE) {
-        policy->size = COPY_SMALL;
-    } else if (is_under_pressure && !(policy->is_too_small && policy->size == COPY_TINY)) {
+    } else if (needs_relief) {
         /* A cut stack still has its own function right, and a lost sample has nothing. */
         policy->relieved_until_ns = time_ns + RELIEF;
         policy->ring_is_roomy = false;
@@ -50,9 +51,6 @@ enum copy_size copy_policy_decide(struct copy_policy *policy, uint64_t time_ns, 
         current->streak = 0;
         policy->is_too_small = false;
         policy->size = is_relieved ? COPY_SMALL : COPY_LARGE;
-    } else if (policy->prefers_tiny && has_proven_enough(policy, COPY_TINY)) {
-        policy->is_too_small = false;
-        policy->size = COPY_TINY;
     } else if (!policy->ring_is_roomy && has_proven_enough(policy, COPY_SMALL)) {
         policy->size = COPY_SMALL;
     }

@@ -55,7 +55,7 @@ static void on_sample(struct perf_decoder *decoder, const struct ring_record *re
     for (size_t offset = 0; offset < LESSER(sample.stack.size, PREFETCHED); offset += CACHE_LINE)
         __builtin_prefetch(sample.stack.bytes + offset);
     size_t needed = recorder_on_sample(recorder, &sample);
-    if (needed == SIZE_MAX && sample.stack.size < reserved.size) {
+    if (needed == SIZE_MAX && sample.arch && sample.stack.size < reserved.size) {
         map_untouched_stack(&sample, reserved.size);
         needed = sample.stack.size;
     }
