@@ -1,6 +1,7 @@
 #include "profile/lanes.h"
 
 #include "base/clock.h"
+#include "profile/life.h"
 
 #include <inttypes.h>
 #include <math.h>
@@ -13,19 +14,6 @@ static struct lane_account *account_of(const struct lane_accounts *accounts, con
                                        uint64_t lane_id) {
     const struct capture_lane *lane = capture_lane(capture, lane_id);
     return &accounts->lanes[lane ? (size_t)(lane - capture->lanes.items) : capture->lanes.count];
-}
-
-/* How many of the lane's records come before that time. */
-static size_t records_before(const struct capture_lane *lane, uint64_t time_ns) {
-    size_t low = 0, high = lane->ledger.count;
-    while (low < high) {
-        size_t middle = (low + high) / 2;
-        if (lane->ledger.items[middle].time_ns < time_ns)
-            low = middle + 1;
-        else
-            high = middle;
-    }
-    return low;
 }
 
 static bool is_cpu_sample(const struct sample *sample) {
@@ -135,50 +123,6 @@ static bool has_note(const struct capture *capture, const char *kind) {
     return false;
 }
 
-/* A thread's life, and its counts at the end of it. */
-struct life {
-    uint64_t start_ns, end_ns;
-    struct ledger_record totals;
-};
-
-static struct life life_of(const struct lane_account *account) {
-    const struct capture_lane *lane = account->lane;
-    struct life life = {lane->record.start_ns, lane->end.time_ns, {.cpu_ns = lane->end.cpu_ns}};
-    if (lane->ledger.count) {
-        const struct ledger_record *first = lane->ledger.items;
-        life.totals = lane->ledger.items[lane->ledger.count - 1];
-        /* A thread that was found late shows by its counts how long it had lived. */
-        life.start_ns = LESSER(life.start_ns, elapsed_ns(first->cpu_ns + first->runnable_ns, first->time_ns));
-    }
-    double sampled_ns = LESSER(account->sampled_ns[STATE_USER] + account->sampled_ns[STATE_KERNEL], 1e18);
-    if (!lane->end.lane) /* the capture ends first */
-        life.end_ns = GREATER(life.totals.time_ns, account->last_sample_ns);
-    if (!lane->end.lane || !life.totals.cpu_ns)
-        life.totals.cpu_ns = GREATER(life.totals.cpu_ns, (uint64_t)sampled_ns);
-    life.end_ns = GREATER(life.end_ns, life.start_ns + life.totals.cpu_ns);
-    return life;
-}
-
-struct counts {
-    double cpu_ns, runnable_ns;
-};
-
-static struct counts counts_at(const struct capture_lane *lane, const struct life *life, uint64_t time_ns) {
-    if (time_ns >= life->end_ns || time_ns <= life->start_ns)
-        return time_ns >= life->end_ns
-                   ? (struct counts){(double)life->totals.cpu_ns, (double)life->totals.runnable_ns}
-                   : (struct counts){0};
-    size_t count = records_before(lane, time_ns);
-    struct ledger_record before =
-        count ? lane->ledger.items[count - 1] : (struct ledger_record){.time_ns = life->start_ns};
-    struct ledger_record after = count < lane->ledger.count ? lane->ledger.items[count] : life->totals;
-    uint64_t after_ns = count < lane->ledger.count ? after.time_ns : life->end_ns;
-    double part = (double)(time_ns - before.time_ns) / (double)(after_ns - before.time_ns);
-    return (struct counts){(double)before.cpu_ns + part * ((double)after.cpu_ns - (double)before.cpu_ns),
-                           (double)before.runnable_ns +
-                               part * ((double)after.runnable_ns - (double)before.runnable_ns)};
-}
-
 /* The most that samples taken at ticks or at looks can speak for. Each burst of work may fall between two. */
 static double reach_by_chance(double sampled_ns, double count, double bursts) {
     return count > 0 ? sampled_ns * (1.05 + (2 + 3 * sqrt(LESSER(count, bursts))) / count) : 0;
@@ -269,7 +213,8 @@ static double kernel_share(const struct lane_account *account, const struct capt
 static void settle_lane(struct lane_accounts *accounts, const struct capture *capture,
                         struct lane_account *account, bool is_lossless, struct profile *profile) {
     const struct capture_lane *lane = account->lane;
-    struct life life = life_of(account);
+    struct life life = life_of(lane, account->sampled_ns[STATE_USER] + account->sampled_ns[STATE_KERNEL],
+                               account->last_sample_ns);
     uint64_t from_ns = GREATER(life.start_ns, accounts->filter.from_ns),
              to_ns = LESSER(life.end_ns, accounts->filter.to_ns);
     /* One that lived only while the recording was paused has a life of a nanosecond. */

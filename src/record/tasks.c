@@ -1,5 +1,6 @@
 #include "record/tasks.h"
 
+#include "record/ledger/look.h"
 #include "record/mappings.h"
 
 #include <errno.h>

@@ -8,7 +8,6 @@
 #include <sys/types.h>
 
 struct recorder;
-struct tasks;
 struct thread;
 
 /* The watcher's part of a thread. */
@@ -50,10 +49,6 @@ void watcher_deinit(struct watcher *watcher);
 
 void watcher_add(struct watcher *watcher, struct thread *thread);
 void watcher_remove(struct watcher *watcher, struct thread *thread);
-/* After its id has changed. */
-void watcher_reopen(struct watcher *watcher, struct thread *thread);
-/* A process that has ended keeps its counts until its parent has waited for it. */
-void watcher_read_last_counts(struct tasks *tasks, struct thread *thread);
 /* Writes the last of its ledger. */
 void watcher_close(struct thread *thread, struct capture_writer *writer);
 
@@ -67,5 +62,3 @@ void watcher_skip_ahead(struct recorder *recorder);
 /* Counts that a thread has read itself. */
 void watcher_on_counts(struct recorder *recorder, struct thread *thread, uint64_t time_ns,
                        struct scheduler_counts counts, bool are_final);
-bool watch_read_counts(struct watcher *watcher, struct thread *thread, struct scheduler_counts *counts);
-bool watch_is_running(struct watcher *watcher, struct thread *thread);

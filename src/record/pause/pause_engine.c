@@ -2,6 +2,7 @@
  * A blocked thread is left alone. Each sample stands for the thread's CPU time since the one before. */
 #include "base/random.h"
 #include "record/engine.h"
+#include "record/ledger/look.h"
 #include "record/pause/tracee.h"
 
 #include <errno.h>
