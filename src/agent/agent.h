@@ -22,8 +22,9 @@
     DO(dlclose)                                                                                              \
     DO(execve)                                                                                               \
     DO(execvpe)                                                                                              \
-    DO(mlockall) DO(popen) DO(posix_spawn) DO(posix_spawnp) DO(prctl) DO(pthread_cancel) DO(pthread_create)  \
-        DO(sigaction) DO(system)
+    DO(mlockall)                                                                                             \
+    DO(popen)                                                                                                \
+    DO(posix_spawn) DO(posix_spawnp) DO(prctl) DO(pthread_cancel) DO(pthread_create) DO(sigaction) DO(system)
 #define DECLARE_HIDDEN(function) __typeof__(function) *function;
 
 /* The functions that ours hide. All are found at once, at the start: dlsym takes the loader's lock, which a
