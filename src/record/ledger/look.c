@@ -21,10 +21,12 @@ void watcher_reopen(struct watcher *watcher, struct thread *thread) {
     close_kept(watcher, &thread->watch.call_fd);
 }
 
-/* `kept` may be NULL. False, with errno, if the thread is gone or may not be read. */
+#define NEVER_KEPT (&(int){-1})
+
+/* False, with errno, if the thread is gone or may not be read. */
 static bool read_entry(struct watcher *watcher, const struct thread *thread, const char *name, int *kept,
                        char *text, size_t size) {
-    int fd = kept ? *kept - 1 : -1;
+    int fd = *kept - 1;
     if (fd < 0) {
         char path[80];
         snprintf(path, sizeof path, "/proc/%d/task/%d/%s", thread->process->pid, (pid_t)thread->lane.tid,
@@ -32,14 +34,14 @@ static bool read_entry(struct watcher *watcher, const struct thread *thread, con
         fd = open(path, O_RDONLY | O_CLOEXEC);
         if (fd < 0)
             return false;
-        if (kept && watcher->spare_fds) {
+        if (!*kept && watcher->spare_fds) {
             watcher->spare_fds--;
             *kept = fd + 1;
         }
     }
     ssize_t got = pread(fd, text, size - 1, 0);
     text[GREATER(got, 0)] = 0;
-    if (!kept || !*kept)
+    if (*kept <= 0)
         close(fd);
     return got > 0;
 }
@@ -63,7 +65,7 @@ static void read_name_and_ticks(struct tasks *tasks, struct thread *thread) {
     struct watch *watch = &thread->watch;
     struct task_status status;
     char text[1024];
-    if (!read_entry(&tasks->watcher, thread, "stat", NULL, text, sizeof text) ||
+    if (!read_entry(&tasks->watcher, thread, "stat", NEVER_KEPT, text, sizeof text) ||
         !procfs_parse_status(text, &status))
         return;
     if (watch->was_there_before) {
@@ -94,7 +96,7 @@ static void find_stolen_time(struct watcher *watcher, struct thread *thread) {
     struct watch *watch = &thread->watch;
     char text[4096];
     const char *at =
-        !watch->account.is_blocked && read_entry(watcher, thread, "status", NULL, text, sizeof text)
+        !watch->account.is_blocked && read_entry(watcher, thread, "status", NEVER_KEPT, text, sizeof text)
             ? strstr(text, field)
             : NULL;
     uint64_t switches = at ? strtoull(at + strlen(field), NULL, 10) : 0;

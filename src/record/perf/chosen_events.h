@@ -4,8 +4,7 @@
 
 struct chosen_event {
     const char *name;
-    uint16_t type;
-    uint32_t config;
+    uint32_t type, config;
     bool happens_in_kernel; /* so that only root can count it */
 };
 
