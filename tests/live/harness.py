@@ -6,6 +6,7 @@ import json
 import os
 import re
 import shutil
+import signal
 import subprocess
 import tempfile
 import unittest
@@ -21,6 +22,10 @@ IN_NEW_MOUNTS = ["unshare", "--mount"] if IS_ROOT else ["unshare", "--map-root-u
 # For each: the words before whyslow, and its options.
 ENGINES = {"perf": ([], ["--engine", "perf"]), "perf without privileges": (AS_NOBODY, ["--engine", "perf"]),
            "timer": (AS_NOBODY, ["--engine", "timer"]), "pause": (AS_NOBODY, ["--engine", "pause"])}
+
+# A shell that starts the tests in the background ignores these, and the programs would inherit that.
+signal.signal(signal.SIGINT, signal.default_int_handler)
+signal.signal(signal.SIGQUIT, signal.SIG_DFL)
 
 # Open to every user, since some tests drop their privileges.
 SHARED = Path(tempfile.mkdtemp(prefix="whyslow-tests-"))
@@ -120,6 +125,10 @@ class Case(unittest.TestCase):
         self.environment = {**os.environ, "ASAN_OPTIONS": log, "UBSAN_OPTIONS": log, "LC_ALL": "C.UTF-8"}
         for name in "DEBUGINFOD_URLS", "COLUMNS", "NO_COLOR":
             self.environment.pop(name, None)
+
+    def forgo_leak_check(self):
+        """It needs ptrace and /proc."""
+        self.environment["ASAN_OPTIONS"] += ":detect_leaks=0"
 
     def tearDown(self):
         reports = [path.read_text() for path in self.folder.glob("sanitizer.*")]

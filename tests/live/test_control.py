@@ -47,6 +47,7 @@ class Control(Case):
                 self.assertIn("PERFMON", profile.warning("fallback"))
                 self.assertIn(engine, profile.warning("engine"))
                 self.assert_true_to_itself(profile)
+        self.forgo_leak_check()
         self.assertRegex(self.whyslow(static, "shares", prefix=[refuse, "both"], status=125).stderr,
                          "PERFMON.*statically.*SYS_PTRACE")
 
@@ -158,6 +159,7 @@ class Control(Case):
         self.assertIn("reaches only", self.record("true", options=["--engine", "timer", "-F", 10000]).warning("rate"))
 
     def test_doctor(self):
+        self.forgo_leak_check()
         self.assertRegex(self.whyslow("doctor").stdout, r"yes perf engine(?s:.*)will use the perf engine")
         self.assertRegex(self.whyslow("doctor", prefix=[*AS_NOBODY, program("refuse.c"), "both"]).stdout,
                          r"(?s)NO  perf engine.*PERFMON.*yes timer engine.*NO  pause engine.*SYS_PTRACE.*use the timer engine")

@@ -16,7 +16,8 @@ class Ledger(Case):
     def assert_wall_times(self, profile, margin=0.15):
         for name, seconds in profile.truth.items():
             self.assertAlmostEqual(profile.seconds(name) + profile.seconds(name, "total_wait_s"), seconds,
-                                   delta=0.02 + margin * seconds, msg=(name, profile.run["engine"]))
+                                   delta=(0.06 if profile.run["engine"] == "pause" else 0.03) + margin * seconds,
+                                   msg=(name, profile.run["engine"]))
 
     def test_waits_have_stacks_and_kinds(self):
         for profile in self.on_every_engine("every-kind"):

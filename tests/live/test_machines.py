@@ -37,10 +37,10 @@ class Machines(Case):
 
     @needs_namespaces
     def test_inside_a_container(self):
-        no_leak_check = {"ASAN_OPTIONS": self.environment["ASAN_OPTIONS"] + ":detect_leaks=0"}  # it needs /proc
+        self.forgo_leak_check()
         for more in ["--mount-proc"], [], ["--time", "--monotonic=100000", "--mount-proc"]:
             with self.subTest(more):
-                profile = self.shares(prefix=[*IN_NEW_MOUNTS, "--pid", "--fork", *more], env=no_leak_check)
+                profile = self.shares(prefix=[*IN_NEW_MOUNTS, "--pid", "--fork", *more])
                 self.assert_true_to_itself(profile)
                 self.assertGreater(profile.again("--to", 0.1).seconds("large"), 0.01)
                 self.assertEqual(profile.again("--to", 0.1).seconds("small"), 0)

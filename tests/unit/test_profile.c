@@ -17,6 +17,7 @@ enum { FUNCTIONS = 6, SAMPLES = 300, LANES = 3, UNKNOWN_RECORD = 999 };
 struct made_run {
     struct buffer file;
     int self[FUNCTIONS], total[FUNCTIONS];
+    bool samples_kernel;
 };
 
 static void write_names(struct capture_writer *writer) {
@@ -40,7 +41,7 @@ static void write_random_sample(struct capture_writer *writer, uint64_t *seed, u
         on_stack |= 1U << function;
         stack = capture_write_stack(writer, (struct stack_node){stack, function + 1});
     }
-    bool is_kernel = !random_below(seed, 5);
+    bool is_kernel = run->samples_kernel && !random_below(seed, 5);
     run->self[function] += !is_kernel;
     for (int i = 0; i < FUNCTIONS; i++)
         run->total[i] += (int)(on_stack >> i & 1);
@@ -55,7 +56,7 @@ static void write_random_sample(struct capture_writer *writer, uint64_t *seed, u
 
 /* The first thread has `unsampled_ns` more CPU time than its samples show. */
 static struct made_run make_run(uint64_t seed, uint64_t flags, uint64_t unsampled_ns) {
-    struct made_run run = {0};
+    struct made_run run = {.samples_kernel = flags & RUN_SAMPLES_KERNEL};
     AUTO_CLOSE int fd = memory_file((struct span){0});
     struct capture_writer writer;
     capture_writer_init(fd, &writer);

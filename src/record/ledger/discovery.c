@@ -6,7 +6,7 @@
 #include <fcntl.h>
 #include <unistd.h>
 
-enum { RESTS_PER_COST = 100 };
+enum { RESTS_PER_COST = 60 };
 
 struct search {
     struct recorder *recorder;
@@ -104,9 +104,11 @@ void discovery_poll(struct recorder *recorder, struct discovery *discovery) {
         rested_ns < GREATER((uint64_t)10 * RESTS_PER_COST * cost_ns, 50 * MILLISECOND))
         return;
     discovery->last_pid = pid;
+    uint64_t cpu_before_ns = clock_ns(CLOCK_THREAD_CPUTIME_ID);
     discover_tasks(recorder, discovery, false);
     discovery->searched_at_ns = now_ns();
-    discovery->cost_ns = LESSER(discovery->searched_at_ns - now, 2 * cost_ns + 100 * MICROSECOND);
+    discovery->cost_ns =
+        LESSER(clock_ns(CLOCK_THREAD_CPUTIME_ID) - cpu_before_ns, 2 * cost_ns + 100 * MICROSECOND);
 }
 
 void discovery_deinit(struct discovery *discovery) {

@@ -206,6 +206,7 @@ enum sight watch_look(struct recorder *recorder, struct thread *thread, uint64_t
     if (watch->was_there_before || counts.cpu_ns + 20 * MILLISECOND < watch->account.counts.cpu_ns) {
         account_skip_to(&watch->account, counts);
         watch->cpu_at_resuming_ns = counts.cpu_ns;
+        thread->pause.cpu_ns = 0;
         read_name_and_ticks(&recorder->tasks, thread);
         watch->was_there_before = watch->was_running_at_snapshot = false;
     }
