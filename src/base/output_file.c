@@ -48,8 +48,19 @@ bool output_file_open(const char *path, struct output_file *output, struct error
     return false;
 }
 
+/* Renaming over a file makes ext4 write the new one out and free the old, which can take long enough to lose
+ * samples. An exchange does not, and the old one is freed only when it is closed. */
+static bool take_place_of_earlier(struct output_file *output) {
+    output->earlier_fd = open_regular(output->target) + 1;
+    if (!output->earlier_fd ||
+        renameat2(AT_FDCWD, output->temporary, AT_FDCWD, output->target, RENAME_EXCHANGE))
+        return false;
+    unlink(output->temporary);
+    return true;
+}
+
 bool output_file_commit(struct output_file *output, struct error *error) {
-    if (output->temporary && rename(output->temporary, output->target)) {
+    if (output->temporary && !take_place_of_earlier(output) && rename(output->temporary, output->target)) {
         output_file_explain(output->path, errno, error);
         return false;
     }
@@ -60,6 +71,8 @@ bool output_file_commit(struct output_file *output, struct error *error) {
 
 void output_file_close(struct output_file *output) {
     close_fd(&output->fd);
+    if (output->earlier_fd)
+        close(output->earlier_fd - 1);
     if (output->temporary)
         unlink(output->temporary);
     free(output->temporary);

@@ -4,6 +4,7 @@
 
 struct output_file {
     int fd;
+    int earlier_fd;  /* of the file that it replaced, plus one */
     char *path;      /* as the user gave it */
     char *target;    /* with symbolic links followed */
     char *temporary; /* what `fd` is called until the commit; NULL for a device or a pipe */

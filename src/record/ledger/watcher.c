@@ -5,17 +5,17 @@
 
 #include <sys/resource.h>
 
-#define USUAL_INTERVAL (2 * MILLISECOND)
+#define USUAL_INTERVAL (3 * MILLISECOND)
 #define LONGEST_WHILE_RUNNING (16 * MILLISECOND)
 #define LONGEST_INTERVAL (250 * MILLISECOND)
 #define LATE (150 * MICROSECOND)
-#define MOST_POSTPONEMENTS 2
+#define MOST_POSTPONEMENTS 1
 #define IDLE_AFTER (32 * MILLISECOND)
 #define SNAPSHOT_INTERVAL (100 * MILLISECOND)
 #define IDLE_SNAPSHOT_INTERVAL (500 * MILLISECOND)
 /* Shares of one core. */
-#define BUSY_BUDGET 0.015
-#define IDLE_BUDGET 0.006
+#define BUSY_BUDGET 0.01
+#define IDLE_BUDGET 0.005
 
 void watcher_init(struct watcher *watcher) {
     struct rlimit files = {0};

@@ -103,6 +103,8 @@ static void on_traced(void *context, pid_t tid, int code) {
 
 static void interrupt_running_threads(struct pause_engine *pause, uint64_t now) {
     struct watcher *watcher = &pause->recorder->tasks.watcher;
+    if (watcher->idle_count == watcher->threads.count)
+        return;
     ARRAY_EACH (watched, watcher->threads) {
         struct thread *thread = watched->thread;
         if (thread->watch.is_traced || thread->watch.is_idle || now < thread->pause.resting_until_ns ||
