@@ -42,11 +42,11 @@ def main() -> int:
     parser.add_argument("builds", nargs="+", type=Path)
     options = parser.parse_args()
     counts: Counter[str] = Counter()
-    for build in options.builds:
+    for build in [path.resolve() for path in options.builds]:  # the tests change the working folder
         print(f"== {build}", flush=True)
         if not options.only:
-            run_unit_tests(build.resolve(), counts)
-        run_live_tests(build.resolve(), QUICK if options.quick else ["test_*.py"], options.only, counts)
+            run_unit_tests(build, counts)
+        run_live_tests(build, QUICK if options.quick else ["test_*.py"], options.only, counts)
     skips_count = bool(counts["skipped"] and os.environ.get("CI"))
     if skips_count:
         print("In CI every test has to run.")
