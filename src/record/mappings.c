@@ -46,6 +46,9 @@ bool mappings_refresh(struct tasks *tasks, struct process *process, enum doubt_l
     static const uint64_t rests_per_cost[] = {200, 60, 4}, least_rests_ms[] = {4, 1, 0};
     uint64_t rest_ns =
         GREATER(rests_per_cost[level] * process->reread_cost_ns, least_rests_ms[level] * MILLISECOND);
+    /* Until the next reading, a library that has taken another's place is given the other's names. */
+    if (process->reread_cost_ns < 500 * MICROSECOND)
+        rest_ns = LESSER(rest_ns, 12 * MILLISECOND);
     /* Even so, the kernel does not report code that mremap moves. */
     if (tasks->has_mapping_events)
         rest_ns = level == DOUBT_UNKNOWN_CODE ? 200 * MILLISECOND : NEVER;

@@ -100,10 +100,12 @@ void discovery_poll(struct recorder *recorder, struct discovery *discovery) {
         return;
     /* Some containers fake that file, and an id is given out a moment before its task can be seen. */
     uint64_t pid = last_pid(discovery);
-    if (pid == discovery->last_pid &&
+    bool is_new = pid != discovery->last_pid;
+    if (!is_new && !discovery->searches_again &&
         rested_ns < GREATER((uint64_t)10 * RESTS_PER_COST * cost_ns, 50 * MILLISECOND))
         return;
     discovery->last_pid = pid;
+    discovery->searches_again = is_new;
     uint64_t cpu_before_ns = clock_ns(CLOCK_THREAD_CPUTIME_ID);
     discover_tasks(recorder, discovery, false);
     discovery->searched_at_ns = now_ns();
