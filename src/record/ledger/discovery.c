@@ -100,7 +100,9 @@ void discovery_poll(struct recorder *recorder, struct discovery *discovery) {
         return;
     /* Some containers fake that file, and an id is given out a moment before its task can be seen. */
     uint64_t pid = last_pid(discovery);
-    bool is_new = pid != discovery->last_pid;
+    /* A main thread that seems to end may have been replaced by an exec. */
+    bool is_new = pid != discovery->last_pid || recorder->tasks.exited.count > discovery->exited_count;
+    discovery->exited_count = recorder->tasks.exited.count;
     if (!is_new && !discovery->searches_again &&
         rested_ns < GREATER((uint64_t)10 * RESTS_PER_COST * cost_ns, 50 * MILLISECOND))
         return;

@@ -6,6 +6,7 @@
 struct discovery {
     int last_pid_fd; /* plus one */
     uint64_t last_pid, searched_at_ns, cost_ns;
+    size_t exited_count;
     bool searches_again;
     bool includes_orphans; /* which become our own children */
     pid_t own_helper;
