@@ -1,4 +1,4 @@
-# A short front for CMake. `make` installs nothing; demo, test and bench install what they lack.
+# A short front for CMake. `make` installs nothing; cross, demo, test and bench install what they lack.
 PREFIX ?= /usr/local
 JOBS ?= $(shell nproc)
 PYTHON ?= /usr/bin/python3
@@ -9,12 +9,25 @@ build = cmake -S . -B $(1) --log-level=WARNING -DCMAKE_RULE_MESSAGES=OFF -DCMAKE
 	&& MAKEFLAGS=--no-print-directory cmake --build $(1) --parallel $(JOBS)
 CHECKED = -DWHYSLOW_TESTS=ON -DWHYSLOW_STRICT=ON
 
-.PHONY: all demo test quick-test lint format bench install clean
+BOARDS = aarch64 armhf armel
+TRIPLET_aarch64 = aarch64-linux-gnu
+TRIPLET_armhf = arm-linux-gnueabihf
+TRIPLET_armel = arm-linux-gnueabi
+TRIPLET_x86_64 = x86_64-linux-gnu
+
+.PHONY: all cross demo test quick-test lint format bench install clean
 
 all:
 	@command -v cmake >/dev/null || { echo 'cmake is missing. `scripts/install-packages build` installs it.'; exit 1; }
 	@echo "Building build/whyslow"
 	@$(call build,build)
+
+cross:
+	@test -n "$(TRIPLET_$(TARGET))" || { echo 'Give TARGET=aarch64, armhf, armel or x86_64.'; exit 1; }
+	@scripts/install-packages cross $(TARGET)
+	@echo "Building build/$(TARGET)/whyslow-record"
+	@$(call build,build/$(TARGET),-DWHYSLOW_PORTABLE=ON -DCMAKE_BUILD_TYPE=None -DCMAKE_SYSTEM_NAME=Linux \
+		-DCMAKE_SYSTEM_PROCESSOR=$(TARGET) -DCMAKE_C_COMPILER=$(TRIPLET_$(TARGET))-gcc $(OPTIONS))
 
 demo:
 	@scripts/install-packages build
@@ -23,9 +36,14 @@ demo:
 	build/whyslow build/blur
 
 test:
-	@scripts/install-packages build test lint
+	@scripts/install-packages build test readers lint boards
+	@scripts/install-boards
+	@scripts/install-readers
+	@scripts/install-pythons
+	@scripts/install-linters
 	@$(call build,build/checked,$(CHECKED))
 	@$(call build,build/sanitized,$(CHECKED) -DWHYSLOW_SANITIZE=ON)
+	@for target in $(BOARDS); do $(MAKE) cross TARGET=$$target OPTIONS=-DWHYSLOW_STRICT=ON || exit; done
 	@scripts/lint build/checked
 	@$(PYTHON) tests/run.py build/checked build/sanitized
 
@@ -36,6 +54,7 @@ quick-test:
 
 lint:
 	@scripts/install-packages build test lint
+	@scripts/install-linters
 	@$(call build,build/checked,$(CHECKED))
 	@scripts/lint build/checked
 
@@ -43,10 +62,12 @@ format:
 	@scripts/lint --format
 
 bench:
-	@scripts/install-packages build bench
+	@scripts/install-packages build bench boards
+	@scripts/install-boards
 	@$(MAKE) all
+	@for target in $(BOARDS); do $(MAKE) cross TARGET=$$target || exit; done
 	@cmake --build build --target step
-	@$(PYTHON) bench/run.py build/whyslow
+	@$(PYTHON) bench/run.py build/whyslow $(PARTS)
 
 install: all
 	cmake --install build --prefix "$(PREFIX)"

@@ -13,8 +13,13 @@
 #include <iterator>
 #include <vector>
 
+#ifndef FACES_IMAGE
+#define FACES_IMAGE cv::Mat
+#endif
+
 static size_t count_faces(const std::vector<uchar> &jpeg, cv::CascadeClassifier &detector) {
-    cv::Mat photo = cv::imdecode(jpeg, cv::IMREAD_COLOR), enlarged, grey;
+    cv::Mat photo = cv::imdecode(jpeg, cv::IMREAD_COLOR);
+    FACES_IMAGE enlarged, grey;
     cv::resize(photo, enlarged, {}, 3, 3, cv::INTER_LANCZOS4);
     cv::cvtColor(enlarged, grey, cv::COLOR_BGR2GRAY);
     cv::GaussianBlur(grey, grey, {21, 21}, 2);

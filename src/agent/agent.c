@@ -1,8 +1,13 @@
 /* The agent's life in a process: its start, forks, unloaded libraries, and the end. */
 #include "agent/agent.h"
 
+#include "agent/counting.h"
+#include "agent/hooks/hooks.h"
+#include "agent/opencv/opencv.h"
+#include "agent/python.h"
 #include "agent/sampler.h"
 #include "base/clock.h"
+#include "channel/own_abi.h"
 
 #include <elf.h>
 #include <fcntl.h>
@@ -11,16 +16,20 @@
 #include <sys/stat.h>
 #include <sys/syscall.h>
 
+/* Timed functions, counted calls and OpenCV's timers have to read or change machine code, which the agent
+ * does only for x86-64. */
+#define KNOWS_MACHINE_CODE (OWN_MACHINE == EM_X86_64)
+
 struct agent agent;
 static PER_THREAD pid_t forking_thread;
 
 const struct hidden_functions *hidden_functions(void) {
     static struct hidden_functions found;
-    if (__atomic_load_n(&found.are_found, __ATOMIC_ACQUIRE))
+    if (__atomic_load_n(&agent.has_found_hidden, __ATOMIC_ACQUIRE))
         return &found;
 #define FIND_HIDDEN(function) found.function = (__typeof__(function) *)dlsym(RTLD_NEXT, #function);
     EACH_HIDDEN(FIND_HIDDEN)
-    __atomic_store_n(&found.are_found, true, __ATOMIC_RELEASE);
+    __atomic_store_n(&agent.has_found_hidden, true, __ATOMIC_RELEASE);
     return &found;
 }
 
@@ -30,13 +39,15 @@ unsigned agent_tasks(void) {
 }
 
 struct outgoing agent_begin(enum message_kind kind, pid_t tid, size_t body_size) {
+    size_t slot_count = __atomic_load_n(&agent.slot_count, __ATOMIC_ACQUIRE);
     struct outgoing outgoing = {agent.channel};
     if (!outgoing.channel || agent_tasks() & AGENT_DISMISSED)
         return outgoing;
-    outgoing.slot = channel_claim(outgoing.channel, body_size, agent.slot_count);
-    if (outgoing.slot >= agent.slot_count) {
-        __atomic_add_fetch(kind == MESSAGE_SAMPLE ? &outgoing.channel->dropped_samples
-                                                  : &outgoing.channel->dropped_events,
+    outgoing.slot = channel_claim(outgoing.channel, body_size, slot_count);
+    if (outgoing.slot >= slot_count) {
+        __atomic_add_fetch(kind == MESSAGE_SAMPLE || kind == MESSAGE_PYTHON_SAMPLE
+                               ? &outgoing.channel->dropped_samples
+                               : &outgoing.channel->dropped_events,
                            1, __ATOMIC_RELAXED);
         return outgoing;
     }
@@ -128,6 +139,20 @@ static struct channel *open_channel(const char *path) {
     return channel;
 }
 
+/* The first mapping stays, since other threads may be writing through it. */
+bool agent_map_all_slots(void) {
+    struct channel *channel = agent.channel;
+    if (!channel || agent.slot_count == SLOT_COUNT)
+        return channel;
+    channel = mremap(channel, 0, sizeof *channel, MREMAP_MAYMOVE);
+    if (channel == MAP_FAILED)
+        return false;
+    agent.mapped_size = sizeof *channel;
+    __atomic_store_n(&agent.channel, channel, __ATOMIC_RELEASE);
+    __atomic_store_n(&agent.slot_count, SLOT_COUNT, __ATOMIC_RELEASE);
+    return true;
+}
+
 static void before_fork(void) {
     forking_thread = agent.channel ? gettid() : 0;
 }
@@ -144,6 +169,7 @@ static void in_forked_child(void) {
     agent.has_named_addresses = false;
     if (agent_tasks() & AGENT_REPORTS_TASKS)
         agent_send(MESSAGE_FORKED, (uint64_t)parent, (uint64_t)forking_thread);
+    python_restart_after_fork();
     sampler_restart_after_fork();
 }
 
@@ -167,10 +193,15 @@ __attribute__((constructor)) void agent_start(void) {
         return;
     agent.pid = getpid();
     agent.preload.habitat = agent.channel->habitat;
+    memcpy(agent.preload.stages_entry, agent.channel->stages_entry, sizeof agent.preload.stages_entry - 1);
+    memcpy(agent.preload.gl_path, agent.channel->gl_library_path, sizeof agent.preload.gl_path - 1);
     announce_exec();
     pthread_atfork(before_fork, NULL, in_forked_child);
     threads_start();
     sampler_start_process();
+    python_start();
+    if (KNOWS_MACHINE_CODE)
+        hooks_start(agent.channel->hooks_path);
 }
 
 __attribute__((destructor)) static void agent_end(void) {
@@ -194,11 +225,19 @@ INTERPOSES int dlclose(void *handle) {
         KEEP_ERRNO;
         send_mappings();
     }
-    return NEXT(dlclose)(handle);
+    int failure = NEXT(dlclose)(handle);
+    regions_on_unload();
+    umat_on_unload();
+    if (KNOWS_MACHINE_CODE) {
+        timers_on_unload();
+        counting_after_dlclose();
+    }
+    return failure;
 }
 
 static void fall_silent(void) {
     send_mappings();
+    python_fall_silent();
     agent.channel = NULL;
     sampler_stop_thread();
 }
@@ -210,6 +249,8 @@ INTERPOSES int mlockall(int flags) {
         KEEP_ERRNO;
         fall_silent();
         sampler_free_spare_stacks();
+        if (KNOWS_MACHINE_CODE)
+            counting_stop();
         munmap(channel, agent.mapped_size);
     }
     return NEXT(mlockall)(flags);

@@ -5,6 +5,7 @@
 
 #include <dlfcn.h>
 #include <errno.h>
+#include <locale.h>
 #include <pthread.h>
 #include <signal.h>
 #include <spawn.h>
@@ -22,16 +23,18 @@
     DO(dlclose)                                                                                              \
     DO(execve)                                                                                               \
     DO(execvpe)                                                                                              \
+    DO(getenv)                                                                                               \
     DO(mlockall)                                                                                             \
     DO(popen)                                                                                                \
-    DO(posix_spawn) DO(posix_spawnp) DO(prctl) DO(pthread_cancel) DO(pthread_create) DO(sigaction) DO(system)
+    DO(posix_spawn)                                                                                          \
+    DO(posix_spawnp)                                                                                         \
+    DO(prctl) DO(pthread_cancel) DO(pthread_create) DO(secure_getenv) DO(setlocale) DO(sigaction) DO(system)
 #define DECLARE_HIDDEN(function) __typeof__(function) *function;
 
 /* The functions that ours hide. All are found at once, at the start: dlsym takes the loader's lock, which a
  * thread may be holding while it waits for the caller. */
 struct hidden_functions {
     EACH_HIDDEN(DECLARE_HIDDEN)
-    bool are_found;
 };
 
 const struct hidden_functions *hidden_functions(void);
@@ -47,6 +50,7 @@ struct agent {
     struct preload preload;
     size_t mapped_size, slot_count; /* unless it samples, it maps only the small slots */
     pid_t pid;
+    bool has_found_hidden;
     bool has_named_addresses; /* since it last sent its mappings */
 };
 
@@ -68,7 +72,10 @@ struct outgoing agent_begin(enum message_kind kind, pid_t tid, size_t body_size)
 void agent_send(enum message_kind kind, uint64_t first, uint64_t second);
 void agent_send_times(enum message_kind kind);
 
+/* For a process that turns out to need the larger slots. */
+bool agent_map_all_slots(void);
+
 void threads_start(void);
 
 enum { MOST_ENVIRONMENT_ENTRIES = 2048 };
-bool agent_can_enter(const char *program);
+enum preload_need agent_need_of(const char *program);

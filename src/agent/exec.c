@@ -1,43 +1,46 @@
 /* Carries the agent into each program that this one starts, whatever environment it is given. */
 #include "agent/agent.h"
+#include "agent/sampler.h"
 
 #include <alloca.h>
 #include <stdarg.h>
 #include <string.h>
 
-bool agent_can_enter(const char *program) {
+enum preload_need agent_need_of(const char *program) {
     KEEP_ERRNO;
-    return program && !(agent_tasks() & AGENT_DISMISSED) && !preload_obstacle(&agent.preload, program);
+    if (!program || agent_tasks() & AGENT_DISMISSED)
+        return PRELOAD_NOTHING;
+    return preload_obstacle(&agent.preload, program) ? preload_need_without_agent(program) : PRELOAD_AGENT;
 }
 
-static bool can_enter_by_name(const char *name) {
+static enum preload_need need_by_name(const char *name) {
     if (!name || strchr(name, '/') || !agent.channel)
-        return agent_can_enter(name);
+        return agent_need_of(name);
     char path[256];
     const char *folders = getenv("PATH");
     for (const char *folder = folders ? folders : "/bin:/usr/bin";; folder++) {
         size_t length = strcspn(folder, ":");
         if (length + strlen(name) + 2 > sizeof path)
-            return false;
+            return PRELOAD_NOTHING;
         stpcpy(stpcpy(mempcpy(path, folder, length), length ? "/" : ""), name);
         if (!access(path, X_OK))
-            return agent_can_enter(path);
+            return agent_need_of(path);
         if (!*(folder += length))
-            return false;
+            return PRELOAD_NOTHING;
     }
 }
 
 /* On the caller's stack, the only memory that is its own after vfork. */
-#define WITH_AGENT(environment, may_enter)                                                                   \
+#define WITH_AGENT(environment, need)                                                                        \
     ({                                                                                                       \
         KEEP_ERRNO;                                                                                          \
         agent_start();                                                                                       \
         size_t count_ = environment_count(environment);                                                      \
-        char **extended_ =                                                                                   \
-            count_ < MOST_ENVIRONMENT_ENTRIES && (may_enter) ? alloca((count_ + 3) * sizeof(char *)) : NULL; \
+        enum preload_need need_ = count_ < MOST_ENVIRONMENT_ENTRIES ? (need) : PRELOAD_NOTHING;              \
+        char **extended_ = need_ ? alloca((count_ + 3) * sizeof(char *)) : NULL;                             \
         size_t room_ = extended_ ? preload_entry_size(&agent.preload, environment) : 0;                      \
         char *entry_ = alloca(room_ + 1);                                                                    \
-        extended_ &&preload_extend(&agent.preload, environment, extended_, entry_, room_)                    \
+        extended_ &&preload_extend(&agent.preload, need_, environment, extended_, entry_, room_)             \
             ? extended_                                                                                      \
             : (char **)(environment);                                                                        \
     })
@@ -59,13 +62,19 @@ static bool can_enter_by_name(const char *name) {
 
 // NOLINTBEGIN(readability-inconsistent-declaration-parameter-name)
 INTERPOSES int execve(const char *path, char *const words[], char *const environment[]) {
-    char **given = WITH_AGENT(environment, agent_can_enter(path));
-    return NEXT(execve)(path, words, given);
+    char **given = WITH_AGENT(environment, agent_need_of(path));
+    bool is_ignoring = sampler_before_exec();
+    int failure = NEXT(execve)(path, words, given);
+    sampler_after_failed_exec(is_ignoring);
+    return failure;
 }
 
 INTERPOSES int execvpe(const char *name, char *const words[], char *const environment[]) {
-    char **given = WITH_AGENT(environment, can_enter_by_name(name));
-    return NEXT(execvpe)(name, words, given);
+    char **given = WITH_AGENT(environment, need_by_name(name));
+    bool is_ignoring = sampler_before_exec();
+    int failure = NEXT(execvpe)(name, words, given);
+    sampler_after_failed_exec(is_ignoring);
+    return failure;
 }
 
 INTERPOSES int execv(const char *path, char *const words[]) {
@@ -103,15 +112,15 @@ INTERPOSES int posix_spawn(pid_t *pid, const char *path, const posix_spawn_file_
                            const posix_spawnattr_t *attributes, char *const words[],
                            char *const environment[]) {
     /* An action may change the folder, and with it what a relative path means. */
-    char **given = WITH_AGENT(environment, (*path == '/' || !actions) && agent_can_enter(path));
+    char **given = WITH_AGENT(environment, *path == '/' || !actions ? agent_need_of(path) : PRELOAD_NOTHING);
     return NEXT(posix_spawn)(pid, path, actions, attributes, words, given);
 }
 
 INTERPOSES int posix_spawnp(pid_t *pid, const char *name, const posix_spawn_file_actions_t *actions,
                             const posix_spawnattr_t *attributes, char *const words[],
                             char *const environment[]) {
-    char **given =
-        WITH_AGENT(environment, (*name == '/' || !strchr(name, '/') || !actions) && can_enter_by_name(name));
+    char **given = WITH_AGENT(environment, *name == '/' || !strchr(name, '/') || !actions ? need_by_name(name)
+                                                                                          : PRELOAD_NOTHING);
     return NEXT(posix_spawnp)(pid, name, actions, attributes, words, given);
 }
 // NOLINTEND(readability-inconsistent-declaration-parameter-name)

@@ -89,7 +89,7 @@ INTERPOSES FILE *popen(const char *command, const char *mode) {
     agent_start();
     char **original = environ;
     if (__libc_single_threaded && environment_count(original) < MOST_ENVIRONMENT_ENTRIES &&
-        agent_can_enter("/bin/sh") && preload_extend(&agent.preload, original, extended, entry, sizeof entry))
+        preload_extend(&agent.preload, agent_need_of("/bin/sh"), original, extended, entry, sizeof entry))
         environ = extended;
     FILE *stream = NEXT(popen)(command, mode);
     if (environ == extended)

@@ -1,7 +1,7 @@
 /* The one way to read bytes that come from outside: captures, ELF files, unwind tables, kernel records.
  *
  * A read past the end gives zero and sets `failed`, which stays set, so a parser checks once after a group
- * of reads. Fixed-size numbers are little-endian. */
+ * of reads. Fixed-size numbers are little-endian unless the cursor says otherwise. */
 #pragma once
 #include "base/memory.h"
 
@@ -13,7 +13,7 @@ struct span {
 struct cursor {
     const uint8_t *at;
     size_t left;
-    bool failed;
+    bool failed, is_big_endian;
 };
 
 /* Empty unless the part lies wholly inside. */
@@ -37,6 +37,10 @@ static inline struct cursor cursor_over(struct span span) {
 
 static inline struct cursor cursor_at(struct span span, uint64_t offset) {
     return cursor_over(span_from(span, offset));
+}
+
+static inline struct cursor cursor_in_order(struct span span, bool is_big_endian) {
+    return (struct cursor){span.bytes, span.size, false, is_big_endian};
 }
 
 static inline void cursor_fail(struct cursor *cursor) {
@@ -68,7 +72,7 @@ static inline uint64_t cursor_unsigned(struct cursor *cursor, size_t size) {
     struct span taken = cursor_take(cursor, size);
     if (taken.size)
         memcpy(&value, taken.bytes, size);
-    return value;
+    return cursor->is_big_endian ? __builtin_bswap64(value) >> ((64 - 8 * size) & 63) : value;
 }
 
 /* `size` is 1 to 8. */

@@ -160,3 +160,16 @@ bool is_same_file(const char *one, const char *other) {
     return !stat(one, &first) && !stat(other, &second) && first.st_dev == second.st_dev &&
            first.st_ino == second.st_ino;
 }
+
+char *own_cache_folder(void) {
+    const char *setting = getenv("XDG_CACHE_HOME"), *home = getenv("HOME");
+    bool is_set = setting && *setting == '/';
+    struct stat status;
+    if (!is_set && (!home || stat(home, &status) || status.st_uid != geteuid()))
+        return NULL;
+    AUTO_FREE char *caches = is_set ? copy_text(setting) : format_text("%s/.cache", home);
+    char *folder = format_text("%s/whyslow", caches);
+    mkdir(caches, 0700);
+    mkdir(folder, 0700);
+    return folder;
+}

@@ -28,6 +28,9 @@ void unmap_file(struct span *mapped);
 /* Extends that protection to mappings that libraries make. */
 void survive_truncated_mappings(void);
 
+/* whyslow's folder in the user's cache, which it makes. NULL if there is none of this user's own. */
+char *own_cache_folder(void);
+
 bool is_same_file(const char *one, const char *other);
 const char *path_name(const char *path);
 char *path_folder(const char *path);

@@ -1,7 +1,9 @@
 #include "base/map.h"
 
 uint64_t hash_bytes(uint64_t seed, const void *bytes, size_t size) {
-    uint64_t hash = seed ^ 0xcbf29ce484222325U; /* FNV-1a */
+    /* FNV-1a. The seed is spread out first, or a small one could cancel the first byte. */
+    seed *= 0x9e3779b97f4a7c15U;
+    uint64_t hash = seed ^ seed >> 32 ^ 0xcbf29ce484222325U;
     for (size_t i = 0; i < size; i++)
         hash = (hash ^ ((const uint8_t *)bytes)[i]) * 0x100000001b3U;
     return hash;

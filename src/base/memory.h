@@ -61,7 +61,7 @@ __attribute__((returns_nonnull)) void *array_grow(void *items, size_t needed, si
 /* Appends zeroed items until there are at least `wanted`. */
 #define ARRAY_EXTEND(array, wanted)                                                                          \
     do {                                                                                                     \
-        size_t wanted_ = (wanted);                                                                           \
+        size_t wanted_ = (size_t)(wanted);                                                                   \
         ARRAY_RESERVE(array, wanted_);                                                                       \
         if (wanted_ > (array).count) {                                                                       \
             memset((array).items + (array).count, 0,                                                         \

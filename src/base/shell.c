@@ -15,3 +15,12 @@ void shell_put_word(struct buffer *command, const char *word) {
     }
     buffer_byte(command, '\'');
 }
+
+char *shell_command(char *const *words) {
+    struct buffer command = {0};
+    for (; *words; words++) {
+        buffer_append(&command, command.count ? " " : "");
+        shell_put_word(&command, *words);
+    }
+    return buffer_release_text(&command);
+}

@@ -14,6 +14,7 @@ enum stack_end {
     /* The agent could not sample, and so these have no stack: */
     END_BEFORE_AGENT,
     END_HELD_BACK,
+    END_NOT_RECORDED, /* an imported file has no call graph */
     END_COUNT,
 };
 

@@ -66,3 +66,15 @@ struct grouped_number grouped(uint64_t number) {
     }
     return result;
 }
+
+bool starts_with_any(const char *text, const char *const *prefixes) {
+    while (*prefixes && !starts_with(text, *prefixes))
+        prefixes++;
+    return *prefixes;
+}
+
+bool is_any(const char *text, const char *const *choices) {
+    while (*choices && strcmp(text, *choices) != 0)
+        choices++;
+    return *choices;
+}

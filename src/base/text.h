@@ -8,6 +8,11 @@ static inline bool starts_with(const char *text, const char *prefix) {
     return !strncmp(text, prefix, strlen(prefix));
 }
 
+#define STARTS_WITH_ANY(text, ...) starts_with_any(text, (const char *const[]){__VA_ARGS__, NULL})
+#define IS_ANY(text, ...) is_any(text, (const char *const[]){__VA_ARGS__, NULL})
+bool starts_with_any(const char *text, const char *const *prefixes);
+bool is_any(const char *text, const char *const *choices);
+
 static inline bool ends_with(const char *text, const char *suffix) {
     size_t length = strlen(text), suffix_length = strlen(suffix);
     return length >= suffix_length && !strcmp(text + length - suffix_length, suffix);

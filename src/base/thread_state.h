@@ -14,5 +14,6 @@ enum thread_state {
     STATE_STREAM, /* a pipe, a socket, a terminal, or a set of such */
     STATE_PAGING,
     STATE_STOPPED,
+    STATE_GIL, /* Python's global interpreter lock */
     STATE_COUNT,
 };

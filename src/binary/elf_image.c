@@ -20,8 +20,8 @@ static struct elf_segment read_segment(struct cursor *cursor, unsigned word_size
 
 static bool read_section(const struct elf_image *image, uint64_t index, struct span names,
                          struct elf_section *section) {
-    struct cursor cursor =
-        cursor_at(span_from(image->file, image->section_table_offset), index * image->section_header_size);
+    struct cursor cursor = elf_cursor(image, span_from(image->file, image->section_table_offset),
+                                      index * image->section_header_size);
     struct cursor name = cursor_at(names, cursor_u32(&cursor));
     section->name = cursor_text(&name);
     section->type = cursor_u32(&cursor);
@@ -53,12 +53,15 @@ bool elf_image_init(struct span file, struct elf_image *image) {
     *image = (struct elf_image){.file = file};
     struct cursor header = cursor_over(file);
     const uint8_t *identity = cursor_take(&header, EI_NIDENT).bytes;
-    if (!identity || memcmp(identity, ELFMAG, SELFMAG) != 0 || identity[EI_DATA] != ELFDATA2LSB ||
+    if (!identity || memcmp(identity, ELFMAG, SELFMAG) != 0 ||
+        (identity[EI_DATA] != ELFDATA2LSB && identity[EI_DATA] != ELFDATA2MSB) ||
         (identity[EI_CLASS] != ELFCLASS32 && identity[EI_CLASS] != ELFCLASS64))
         return false;
     unsigned word_size = image->word_size = identity[EI_CLASS] == ELFCLASS64 ? 8 : 4;
+    header.is_big_endian = image->is_big_endian = identity[EI_DATA] == ELFDATA2MSB;
     cursor_take(&header, 2); /* type */
-    image->arch = arch_by_elf(cursor_u16(&header), word_size);
+    uint16_t machine = cursor_u16(&header);
+    image->arch = image->is_big_endian ? NULL : arch_by_elf(machine, word_size);
     cursor_take(&header, 4); /* version */
     image->entry_address = cursor_unsigned(&header, word_size);
     struct span segment_table = span_from(file, cursor_unsigned(&header, word_size));
@@ -71,7 +74,7 @@ bool elf_image_init(struct span file, struct elf_image *image) {
         return false;
 
     for (uint64_t i = 0; i < segment_count && segment_size >= sizeof(Elf32_Phdr); i++) {
-        struct cursor cursor = cursor_at(segment_table, i * segment_size);
+        struct cursor cursor = elf_cursor(image, segment_table, i * segment_size);
         struct elf_segment segment = read_segment(&cursor, word_size);
         if (!cursor.failed)
             ARRAY_PUSH(image->segments, segment);
@@ -138,8 +141,8 @@ bool elf_offset_to_address(const struct elf_image *image, uint64_t file_offset, 
     return false;
 }
 
-static struct span build_id_in_notes(struct span notes) {
-    for (struct cursor cursor = cursor_over(notes); cursor.left;) {
+static struct span build_id_in_notes(const struct elf_image *image, struct span notes) {
+    for (struct cursor cursor = elf_cursor(image, notes, 0); cursor.left;) {
         uint32_t name_size = cursor_u32(&cursor), size = cursor_u32(&cursor), type = cursor_u32(&cursor);
         struct span name = cursor_take(&cursor, name_size);
         cursor_take(&cursor, -name_size % 4);
@@ -156,10 +159,10 @@ struct span elf_build_id(const struct elf_image *image) {
     struct span id = {0};
     ARRAY_EACH (section, image->sections)
         if (!id.size && section->type == SHT_NOTE)
-            id = build_id_in_notes(section->bytes);
+            id = build_id_in_notes(image, section->bytes);
     ARRAY_EACH (segment, image->segments)
         if (!id.size && segment->type == PT_NOTE)
-            id = build_id_in_notes(segment_bytes(image, segment));
+            id = build_id_in_notes(image, segment_bytes(image, segment));
     return id;
 }
 
@@ -175,4 +178,28 @@ uint64_t elf_code_fingerprint(const struct elf_image *image) {
         size += segment->file_size;
     }
     return (size + 1) << 32 | checksum;
+}
+
+struct elf_export elf_export(const struct elf_image *image, const char *name) {
+    const struct elf_section *table = elf_section_named(image, ".dynsym");
+    struct span names = table && table->link < image->sections.count
+                            ? image->sections.items[table->link].bytes
+                            : (struct span){0};
+    size_t length = strlen(name) + 1;
+    bool is_wide = image->word_size == 8;
+    if (!names.size || !memmem(names.bytes, names.size, name, length))
+        return (struct elf_export){0};
+    for (struct cursor entries = elf_cursor(image, table->bytes, 0); entries.left;) {
+        struct span entry = cursor_take(&entries, is_wide ? sizeof(Elf64_Sym) : sizeof(Elf32_Sym));
+        struct cursor start = elf_cursor(image, entry, 0),
+                      section = elf_cursor(image, entry, is_wide ? 6 : 14),
+                      extent = elf_cursor(image, entry, is_wide ? 8 : 4);
+        if (!span_equal(span_part(names, cursor_u32(&start), length),
+                        (struct span){(const uint8_t *)name, length}) ||
+            cursor_u16(&section) == SHN_UNDEF)
+            continue;
+        uint64_t address = cursor_unsigned(&extent, image->word_size);
+        return (struct elf_export){address, cursor_unsigned(&extent, image->word_size)};
+    }
+    return (struct elf_export){0};
 }

@@ -1,5 +1,5 @@
 /* The parts of an ELF file that recording needs: segments, sections and the build id.
- * It reads 32- and 64-bit little-endian files in place, and trusts nothing in them. */
+ * It reads 32- and 64-bit files of either byte order in place, and trusts nothing in them. */
 #pragma once
 #include "arch/arch.h"
 #include "base/cursor.h"
@@ -20,6 +20,7 @@ struct elf_image {
     struct span file;
     const struct arch *arch; /* NULL if it is not supported */
     unsigned word_size;
+    bool is_big_endian;
     uint64_t entry_address;
     ARRAY(struct elf_segment) segments;
     ARRAY(struct elf_section) sections; /* none if the table is missing or damaged */
@@ -30,6 +31,10 @@ struct elf_image {
 bool elf_image_init(struct span file, struct elf_image *image);
 void elf_image_deinit(struct elf_image *image);
 
+static inline struct cursor elf_cursor(const struct elf_image *image, struct span bytes, uint64_t offset) {
+    return cursor_in_order(span_from(bytes, offset), image->is_big_endian);
+}
+
 const struct elf_section *elf_section_named(const struct elf_image *image, const char *name);
 const struct elf_segment *elf_segment_of_type(const struct elf_image *image, uint32_t type);
 /* The bytes from `address` to the end of its segment. */
@@ -39,6 +44,12 @@ const struct elf_segment *elf_code_segment(const struct elf_image *image, uint64
 /* What to add to a file offset in an executable mapping of that range to get the file's own address. */
 bool elf_offset_to_address(const struct elf_image *image, uint64_t file_offset, uint64_t size,
                            uint64_t *difference);
+
+struct elf_export {
+    uint64_t address, size; /* 0 if there is none of that name */
+};
+
+struct elf_export elf_export(const struct elf_image *image, const char *name);
 
 struct span elf_build_id(const struct elf_image *image);
 /* Tells builds apart where there is no build id. Stripping does not change it. Never 0. */

@@ -3,6 +3,7 @@
  * Ids that a damaged chunk would have defined are simply missing: the lookups give NULL for them. */
 #pragma once
 #include "base/error.h"
+#include "capture/chunks.h"
 #include "capture/names.h"
 #include "capture/records.h"
 
@@ -17,6 +18,13 @@ struct capture_lane {
     struct lane_record record;
     struct lane_end_record end;         /* its `lane` is 0 until the lane has ended */
     ARRAY(struct ledger_record) ledger; /* in order of time */
+};
+
+/* Of a merged capture, still encoded. */
+struct capture_part {
+    uint64_t id, rank_plus_one;
+    const char *name;
+    struct buffer bytes;
 };
 
 struct capture {
@@ -35,8 +43,23 @@ struct capture {
     ARRAY(struct label_record) labels; /* by id */
     ARRAY(struct counter_record) counters;
     struct event_record events[MAX_EVENTS]; /* the first has id 1; an id of 0 means none */
+    ARRAY(struct stage_record) stages;
+    ARRAY(struct stage_call) stage_calls;
+    ARRAY(struct stage_tally_record) stage_tallies;
+    ARRAY(struct call_counts_record) call_counts;
+    ARRAY(struct given_total_record) given_totals;
+    ARRAY(struct replay_record) replays;
+    ARRAY(struct queue_record) queues;
+    ARRAY(struct operation_record) operations;
+    ARRAY(struct command_record) commands;
+    ARRAY(struct device_wait_record) device_waits;
+    ARRAY(struct gl_frames_record) gl_frames;
+    ARRAY(struct gl_gpu_record) gl_gpu_times;
+    ARRAY(struct gl_item_record) gl_items;
+    struct machine_record machine;
     ARRAY(struct region_record) regions;
     ARRAY(struct raw_sample_record) raw_samples;
+    ARRAY(struct capture_part) parts;
 
     struct map module_positions, lane_positions; /* id → index + 1 */
     struct arena storage;
@@ -48,10 +71,28 @@ enum capture_parts { CAPTURE_USUAL, CAPTURE_WITH_RAW_SAMPLES };
 bool capture_load(const char *path, enum capture_parts parts, struct capture *capture, struct error *error);
 /* The same from an open file. The error goes after its name. */
 bool capture_read(int fd, enum capture_parts parts, struct capture *capture, struct error *error);
+/* The same, when its first bytes have been read already. */
+bool capture_read_rest(struct span start, int fd, enum capture_parts parts, struct capture *capture,
+                       struct error *error);
+/* The same from memory, to which it does not refer afterwards. */
+bool capture_decode(struct span bytes, struct capture *capture, struct error *error);
 void capture_deinit(struct capture *capture);
+
+/* Reads a capture while it is written. All zeroes is one that has read nothing. */
+struct capture_follower {
+    struct capture capture;
+    struct chunk_reader reader;
+};
+
+/* Adds what is new in the file. The error goes after its name. */
+bool capture_follow(struct capture_follower *follower, int fd, struct error *error);
+void capture_follower_deinit(struct capture_follower *follower);
 
 struct capture_module *capture_module(const struct capture *capture, uint64_t id);
 struct capture_lane *capture_lane(const struct capture *capture, uint64_t id);
+/* NULL if the stack is empty or missing. */
+const struct frame *capture_innermost_frame(const struct capture *capture, uint64_t stack);
+bool capture_has_note(const struct capture *capture, const char *kind);
 /* Takes over the names, which replace any that their module has. */
 void capture_set_names(struct capture *capture, struct module_names *names);
 

@@ -6,6 +6,10 @@ void module_names_deinit(struct module_names *names) {
     ARRAY_FREE(names->places);
     ARRAY_FREE(names->addresses);
     ARRAY_FREE(names->source_lines);
+    ARRAY_FREE(names->studied);
+    ARRAY_EACH (listing, names->listings)
+        free(listing->bytes);
+    ARRAY_FREE(names->listings);
     map_deinit(&names->interned);
     *names = (struct module_names){0};
 }
@@ -34,12 +38,67 @@ uint32_t names_place_at(const struct module_names *names, uint64_t address) {
     return is_found ? names->addresses.items[before - 1].place : 0;
 }
 
+const struct studied_address *names_study_at(const struct module_names *names, uint64_t address) {
+    size_t before = ARRAY_COUNT_AT_MOST(names->studied, address);
+    return before && names->studied.items[before - 1].address == address ? &names->studied.items[before - 1]
+                                                                         : NULL;
+}
+
+void names_sort_addresses(struct module_names *names) {
+    ARRAY_SORT(names->addresses, compare_leading_keys);
+    size_t kept = 0;
+    ARRAY_EACH (named, names->addresses)
+        if (!kept || names->addresses.items[kept - 1].address != named->address)
+            names->addresses.items[kept++] = *named;
+    names->addresses.count = kept;
+}
+
 static void put_numbers(struct buffer *body, const uint32_t *numbers, size_t count) {
     for (size_t i = 0; i < count; i++)
         buffer_uleb(body, numbers[i]);
 }
 #define PUT_NUMBERS(body, ...)                                                                               \
     put_numbers(body, (uint32_t[]){__VA_ARGS__}, COUNT_OF(((uint32_t[]){__VA_ARGS__})))
+
+static void encode_study(const struct module_names *names, struct buffer *body) {
+    buffer_uleb(body, names->studied.count);
+    uint64_t last = 0;
+    ARRAY_EACH (studied, names->studied) {
+        buffer_uleb(body, studied->address - last);
+        buffer_sleb(body, (int64_t)(studied->culprit - studied->address));
+        buffer_sleb(body, (int64_t)(studied->culprit - studied->loop_start));
+        PUT_NUMBERS(body, studied->loop_size, studied->vector_bits / 8U,
+                    (uint32_t)studied->flags << 4 | studied->work);
+        last = studied->address;
+    }
+    buffer_uleb(body, names->listings.count);
+    ARRAY_EACH (listing, names->listings) {
+        buffer_uleb(body, listing->address);
+        buffer_counted(body, (struct span){listing->bytes, listing->size});
+    }
+}
+
+static void decode_study(struct cursor *cursor, struct module_names *names) {
+    for (uint64_t address = 0, left = cursor->left ? cursor_uleb(cursor) : 0; left && !cursor->failed;
+         left--) {
+        struct studied_address studied = {address += cursor_uleb(cursor)};
+        studied.culprit = address + (uint64_t)cursor_sleb(cursor);
+        studied.loop_start = studied.culprit - (uint64_t)cursor_sleb(cursor);
+        studied.loop_size = cursor_uleb32(cursor);
+        studied.vector_bits = (uint16_t)(8 * cursor_uleb32(cursor));
+        uint32_t form = cursor_uleb32(cursor);
+        studied.work = form % 16 < WORK_KIND_COUNT ? form % 16 : WORK_UNKNOWN;
+        studied.flags = (uint8_t)(form >> 4);
+        ARRAY_PUSH(names->studied, studied);
+    }
+    for (uint64_t left = cursor->left ? cursor_uleb(cursor) : 0; left && !cursor->failed; left--) {
+        uint64_t address = cursor_uleb(cursor);
+        struct span bytes = cursor_counted(cursor);
+        if (bytes.size)
+            ARRAY_PUSH(names->listings,
+                       (struct listing){address, bytes.size, copy_bytes(bytes.bytes, bytes.size)});
+    }
+}
 
 void names_encode(const struct module_names *names, struct buffer *body) {
     PUT_NUMBERS(body, names->module, names->level);
@@ -63,6 +122,7 @@ void names_encode(const struct module_names *names, struct buffer *body) {
     buffer_uleb(body, names->source_lines.count);
     ARRAY_EACH (line, names->source_lines)
         PUT_NUMBERS(body, line->file, line->line, line->text);
+    encode_study(names, body);
 }
 
 static uint32_t read_id(struct cursor *cursor, size_t least, size_t most) {
@@ -121,6 +181,7 @@ bool names_decode(struct span body, struct module_names *names) {
         line.text = read_text_id(&cursor, names);
         ARRAY_PUSH(names->source_lines, line);
     }
+    decode_study(&cursor, names);
     if (cursor.failed)
         module_names_deinit(names);
     return !cursor.failed;

@@ -30,8 +30,9 @@ static void end_batches(struct capture_writer *writer) {
 }
 
 void capture_write(struct capture_writer *writer, enum record_kind kind, const void *record) {
-    /* A lane's total must not be read without the samples that divide it. */
-    if (kind == RECORD_LANE_END || kind == RECORD_RUN_END)
+    /* A lane's total must not be read without the samples that divide it, nor a stage without its stack. */
+    if (kind == RECORD_LANE_END || kind == RECORD_RUN_END || kind == RECORD_STAGE ||
+        kind == RECORD_CALL_COUNTS || kind == RECORD_GIVEN_TOTAL)
         end_batches(writer);
     record_encode(kind, record, &writer->scratch);
     add_body(writer, kind, &writer->scratch);

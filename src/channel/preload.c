@@ -1,14 +1,15 @@
 #include "channel/preload.h"
 
-#include <elf.h>
+#include "channel/own_abi.h"
+
 #include <fcntl.h>
+#include <link.h>
 #include <string.h>
 #include <sys/resource.h>
 #include <sys/stat.h>
 #include <unistd.h>
 
 #define AMPLE_MEMORY ((rlim_t)64 << 30)
-#define LOADER "/lib64/ld-linux-x86-64.so.2"
 
 /* The buffers are small, since the caller may have little stack. */
 enum { MOST_SEGMENTS = 18, MOST_SCRIPTS = 4, PIECE = 512, MOST_SEARCHED = 64 << 10 };
@@ -25,7 +26,7 @@ static bool has_identity(const char *path, struct file_identity identity) {
 }
 
 void habitat_find(struct habitat *habitat) {
-    *habitat = (struct habitat){identity_of(LOADER), identity_of("/proc/self/ns/pid"),
+    *habitat = (struct habitat){identity_of(OWN_LOADER), identity_of("/proc/self/ns/pid"),
                                 identity_of("/proc/self/ns/time")};
 }
 
@@ -38,7 +39,7 @@ static bool read_at(int fd, uint64_t offset, void *bytes, size_t size) {
     return pread(fd, bytes, size, (off_t)offset) == (ssize_t)size;
 }
 
-static uint64_t file_offset_of(const Elf64_Phdr *segments, size_t count, uint64_t address) {
+static uint64_t file_offset_of(const ElfW(Phdr) * segments, size_t count, uint64_t address) {
     for (size_t i = 0; i < count; i++)
         if (segments[i].p_type == PT_LOAD && address - segments[i].p_vaddr < segments[i].p_filesz)
             return segments[i].p_offset + address - segments[i].p_vaddr;
@@ -50,11 +51,11 @@ static bool text_at_has(int fd, uint64_t offset, const char *part) {
     return pread(fd, text, sizeof text - 1, (off_t)offset) > 0 && strstr(text, part);
 }
 
-static bool strings_have(int fd, uint64_t offset, uint64_t size, const char *part) {
+static bool file_has(int fd, uint64_t offset, uint64_t size, const char *part, size_t part_size) {
     char piece[PIECE];
-    for (uint64_t done = 0; done < size && done < MOST_SEARCHED; done += sizeof piece - strlen(part)) {
+    for (uint64_t done = 0; done < size && done < MOST_SEARCHED; done += sizeof piece - part_size) {
         ssize_t got = pread(fd, piece, sizeof piece, (off_t)(offset + done));
-        if (got > 0 && memmem(piece, (size_t)got, part, strlen(part)))
+        if (got > 0 && memmem(piece, (size_t)got, part, part_size))
             return true;
     }
     return false;
@@ -62,9 +63,9 @@ static bool strings_have(int fd, uint64_t offset, uint64_t size, const char *par
 
 /* A sanitizer has to be the first library, and the first to meet each thread. gcc links one as the first
  * library needed, and clang into the program, which then exports its hundreds of interceptors. */
-static bool has_sanitizer(int fd, const Elf64_Phdr *segments, size_t count, const Elf64_Phdr *dynamic) {
+static bool has_sanitizer(int fd, const ElfW(Phdr) * segments, size_t count, const ElfW(Phdr) * dynamic) {
     uint64_t strings = 0, strings_size = 0, first_needed = 0;
-    Elf64_Dyn entries[PIECE / sizeof(Elf64_Dyn)];
+    ElfW(Dyn) entries[PIECE / sizeof(ElfW(Dyn))];
     for (uint64_t done = 0; done < dynamic->p_filesz && done < MOST_SEARCHED; done += sizeof entries) {
         ssize_t got = pread(fd, entries, sizeof entries, (off_t)(dynamic->p_offset + done));
         for (ssize_t i = 0; i < got / (ssize_t)sizeof *entries && entries[i].d_tag != DT_NULL; i++) {
@@ -78,18 +79,18 @@ static bool has_sanitizer(int fd, const Elf64_Phdr *segments, size_t count, cons
     }
     return text_at_has(fd, strings + first_needed, "san.so") ||
            text_at_has(fd, strings + first_needed, "clang_rt.") ||
-           strings_have(fd, strings, strings_size, "__interceptor_");
+           file_has(fd, strings, strings_size, "__interceptor_", strlen("__interceptor_"));
 }
 
 static const char *obstacle_in_binary(const struct preload *preload, int fd) {
-    Elf64_Ehdr header;
-    Elf64_Phdr segments[MOST_SEGMENTS];
+    ElfW(Ehdr) header;
+    ElfW(Phdr) segments[MOST_SEGMENTS];
     if (!read_at(fd, 0, &header, sizeof header) || memcmp(header.e_ident, ELFMAG, SELFMAG) != 0 ||
-        header.e_ident[EI_CLASS] != ELFCLASS64 || header.e_machine != EM_X86_64 ||
+        header.e_ident[EI_CLASS] != (IS_WIDE ? ELFCLASS64 : ELFCLASS32) || header.e_machine != OWN_MACHINE ||
         header.e_phnum > MOST_SEGMENTS ||
         !read_at(fd, header.e_phoff, segments, header.e_phnum * sizeof *segments))
-        return "it is not an x86-64 binary";
-    const Elf64_Phdr *loader = NULL, *dynamic = NULL;
+        return "it is not " OWN_ABI " binary";
+    const ElfW(Phdr) *loader = NULL, *dynamic = NULL;
     for (size_t i = 0; i < header.e_phnum; i++) {
         loader = segments[i].p_type == PT_INTERP ? &segments[i] : loader;
         dynamic = segments[i].p_type == PT_DYNAMIC ? &segments[i] : dynamic;
@@ -97,7 +98,7 @@ static const char *obstacle_in_binary(const struct preload *preload, int fd) {
     char path[256] = "";
     if (!loader || !dynamic)
         return "it is linked statically";
-    if (loader->p_filesz >= sizeof path || !read_at(fd, loader->p_offset, path, loader->p_filesz) ||
+    if (loader->p_filesz >= sizeof path || !read_at(fd, loader->p_offset, path, (size_t)loader->p_filesz) ||
         !has_identity(path, preload->habitat.loader))
         return "it uses another C library";
     return has_sanitizer(fd, segments, header.e_phnum, dynamic) ? "it is built with a sanitizer" : NULL;
@@ -142,6 +143,18 @@ const char *preload_obstacle(const struct preload *preload, const char *program)
     return "it is a script within scripts";
 }
 
+/* Linkers put notes just after the program headers. */
+enum preload_need preload_need_without_agent(const char *program) {
+    static const char note[] = "\10\0\0\0\0\0\0\0\1\0\0\0whyslow";
+    struct stat status;
+    int fd = !stat(program, &status) && S_ISREG(status.st_mode) ? open(program, O_RDONLY | O_CLOEXEC) : -1;
+    if (fd < 0)
+        return PRELOAD_NOTHING;
+    bool has_note = file_has(fd, 0, 4096, note, sizeof note);
+    close(fd);
+    return has_note ? PRELOAD_STAGES : PRELOAD_NOTHING;
+}
+
 size_t environment_count(char *const *environment) {
     size_t count = 0;
     while (environment && environment[count])
@@ -158,7 +171,7 @@ static const char *value_of(char *const *environment, const char *variable) {
 }
 
 static size_t needed_entry_size(const struct preload *preload, char *const *environment) {
-    return sizeof PRELOAD_VARIABLE ":" + strlen(preload->agent_path) +
+    return sizeof PRELOAD_VARIABLE "::" + strlen(preload->agent_path) + strlen(preload->gl_path) +
            strlen(value_of(environment, PRELOAD_VARIABLE));
 }
 
@@ -167,18 +180,22 @@ size_t preload_entry_size(const struct preload *preload, char *const *environmen
     return size < PRELOAD_ENTRY_SIZE ? size : PRELOAD_ENTRY_SIZE;
 }
 
-bool preload_extend(const struct preload *preload, char *const *environment, char **extended, char *entry,
-                    size_t room) {
+bool preload_extend(const struct preload *preload, enum preload_need need, char *const *environment,
+                    char **extended, char *entry, size_t room) {
     const char *others = value_of(environment, PRELOAD_VARIABLE);
-    if (*value_of(environment, CHANNEL_VARIABLE) || needed_entry_size(preload, environment) > room ||
-        strstr(others, "san.so"))
+    if (!need || *value_of(environment, CHANNEL_VARIABLE) ||
+        (need == PRELOAD_AGENT ? needed_entry_size(preload, environment) > room || strstr(others, "san.so")
+                               : !*preload->stages_entry))
         return false;
     size_t count = environment_count(environment);
     for (size_t i = 0; i < count; i++)
         extended[i] = environment[i];
-    stpcpy(stpcpy(stpcpy(stpcpy(entry, PRELOAD_VARIABLE), preload->agent_path), ":"), others);
-    extended[count] = entry;
-    extended[count + 1] = (char *)preload->channel_entry;
-    extended[count + 2] = NULL;
+    if (need == PRELOAD_AGENT) {
+        char *end = stpcpy(stpcpy(stpcpy(entry, PRELOAD_VARIABLE), preload->agent_path), ":");
+        stpcpy(stpcpy(stpcpy(end, preload->gl_path), *preload->gl_path ? ":" : ""), others);
+        extended[count++] = entry;
+    }
+    extended[count] = (char *)(need == PRELOAD_AGENT ? preload->channel_entry : preload->stages_entry);
+    extended[count + 1] = NULL;
     return true;
 }

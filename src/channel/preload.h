@@ -2,7 +2,8 @@
  * agent use this, the agent even after vfork, so nothing here allocates.
  *
  * Two entries are appended to the environment: LD_PRELOAD, of which the loader takes the last, and the path
- * of the channel. The agent takes them off again before main. */
+ * of the channel. The agent takes them off again before main. A program that it cannot enter gets an entry
+ * only if it includes whyslow.h, which then needs one. */
 #pragma once
 #include "channel/channel.h"
 
@@ -13,7 +14,8 @@ enum { PRELOAD_PATH_SIZE = 512, PRELOAD_ENTRY_SIZE = 2048 };
 
 struct preload {
     char agent_path[PRELOAD_PATH_SIZE];
-    char channel_entry[64];
+    char gl_path[PRELOAD_PATH_SIZE]; /* empty unless that library goes along */
+    char channel_entry[64], stages_entry[64];
     struct habitat habitat;
 };
 
@@ -24,10 +26,13 @@ bool habitat_has_our_namespaces(const struct habitat *habitat);
 /* Why the agent has to stay out of that program; NULL if it need not. */
 const char *preload_obstacle(const struct preload *preload, const char *program);
 
+enum preload_need { PRELOAD_NOTHING, PRELOAD_STAGES, PRELOAD_AGENT };
+enum preload_need preload_need_without_agent(const char *program);
+
 size_t environment_count(char *const *environment);
 /* At most PRELOAD_ENTRY_SIZE. */
 size_t preload_entry_size(const struct preload *preload, char *const *environment);
-/* `extended` has room for three more entries than `environment`, and points into `entry`. False if the agent
- * cannot be added, or is there already. */
-bool preload_extend(const struct preload *preload, char *const *environment, char **extended, char *entry,
-                    size_t room);
+/* `extended` has room for three more entries than `environment`, and points into `entry`. False if nothing
+ * can be added, or it is there already. */
+bool preload_extend(const struct preload *preload, enum preload_need need, char *const *environment,
+                    char **extended, char *entry, size_t room);

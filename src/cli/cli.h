@@ -9,10 +9,18 @@ enum { STATUS_BAD_INPUT = 2 };
 int command_record_and_report(int count, char **words);
 int command_record(int count, char **words);
 int command_report(int count, char **words);
+int command_view(int count, char **words);
+int command_annotate(int count, char **words);
+int command_compare(int count, char **words);
+int command_sweep(int count, char **words);
 int command_export(int count, char **words);
+int command_merge(int count, char **words);
+int command_import(int count, char **words);
 int command_control(int count, char **words);
 int command_doctor(int count, char **words);
+int command_version(int count, char **words);
 
+void fill_closed_standard_descriptors(void);
 /* Prints the help for a command, or for NULL the general help. */
 int print_help(const char *command);
 

@@ -3,6 +3,7 @@
 #include "cli/cli.h"
 
 #include <errno.h>
+#include <fcntl.h>
 #include <unistd.h>
 
 void complain(const char *format, ...) {
@@ -32,4 +33,17 @@ int explain_failed_write(const char *where, int cause) {
 
 int print_result(struct span text) {
     return write_all(STDOUT_FILENO, text) ? 0 : explain_failed_write("the standard output", errno);
+}
+
+int command_version(int count, char **words) {
+    (void)count, (void)words;
+    static const char text[] = "whyslow " WHYSLOW_VERSION "\n";
+    return print_result((struct span){(const uint8_t *)text, sizeof text - 1});
+}
+
+/* Otherwise a file of ours could become stderr. The program still finds these closed. */
+void fill_closed_standard_descriptors(void) {
+    for (int fd = STDIN_FILENO; fd <= STDERR_FILENO; fd++)
+        if (fcntl(fd, F_GETFD) < 0)
+            open("/dev/null", O_RDONLY | O_CLOEXEC);
 }

@@ -1,7 +1,7 @@
 #include "cli/open_profile.h"
 
 #include "cli/cli.h"
-#include "finish/finish.h"
+#include "merge/examine.h"
 
 #include <stdio.h>
 #include <unistd.h>
@@ -27,21 +27,25 @@ int open_profile(const struct options *options, struct opened_profile *opened) {
 
     struct error error;
     struct capture capture;
-    if (!capture_load(path, CAPTURE_USUAL, &capture, &error))
+    if (!load_any_profile(path, &options->import, &options->paths, &capture, &error))
         return fail_with(STATUS_BAD_INPUT, &error);
-    finish_capture(&capture, &options->paths);
-    bool is_built = profile_build(&capture, options->view.filter, &opened->profile, &error);
-    capture_deinit(&capture);
+    bool is_built =
+        (!options->view.has_rank || choose_rank(&capture, options->view.rank, &options->paths, &error)) &&
+        examine_capture(&capture, options->view.filter, &options->paths, &opened->profile, &error);
+    if (options->keeps_capture)
+        opened->capture = capture;
+    else
+        capture_deinit(&capture);
     if (!is_built) {
         complain("%s %s", path, error.message);
-        return STATUS_BAD_INPUT;
-    }
-    if (!profile_validate(&opened->profile, &error)) {
-        complain("%s gives times that cannot be right (%s). Record it again.", path, error.message);
         return STATUS_BAD_INPUT;
     }
     ARRAY_EACH (warning, opened->profile.warnings)
         if (warning->is_about_damage)
             complain("warning: %s: %s", path, warning->message);
+    if (options->format && opened->profile.run.unit)
+        complain(
+            "warning: %s has %s, not time. Where the export speaks of time, a microsecond is one of those.",
+            path, opened->profile.run.unit);
     return 0;
 }

@@ -1,10 +1,13 @@
 /* `whyslow record`, and the bare form, which also prints the report. */
+#include "analysis/analysis.h"
 #include "base/file.h"
 #include "base/shell.h"
 #include "base/text.h"
 #include "cli/cli.h"
-#include "cli/options.h"
+#include "cli/recording.h"
 #include "finish/finish.h"
+#include "remote/remote_session.h"
+#include "symbols/function_search.h"
 
 #include <stdio.h>
 #include <unistd.h>
@@ -17,16 +20,11 @@ static void let_program_finish(void) {
     _exit(STATUS_OWN_FAILURE);
 }
 
-static const char *unless_default(const char *path) {
-    return strcmp(path, DEFAULT_CAPTURE) ? path : NULL;
-}
-
-static void print_report(const char *path) {
+static void print_report(const char *path, int fd) {
     struct error error;
     struct capture capture;
     /* By now the path may lead to another recording, or the program may have removed it. */
-    if (lseek(session.output.fd, 0, SEEK_SET) ||
-        !capture_read(session.output.fd, CAPTURE_USUAL, &capture, &error)) {
+    if (lseek(fd, 0, SEEK_SET) || !capture_read(fd, CAPTURE_USUAL, &capture, &error)) {
         complain("%s cannot be read back, so there is no report. With -o, name a plain file.", path);
         return;
     }
@@ -35,9 +33,11 @@ static void print_report(const char *path) {
     struct text_request request = {.filter = WHOLE_RUN, .capture_path = unless_default(path)};
     request.filter.folds_kernel = true;
     screen_end_line(&screen); /* the program's last line may be unfinished */
-    if (profile_build(&capture, request.filter, &profile, &error) &&
-        text_report(&profile, &request, &screen, &error))
-        write_all(STDERR_FILENO, buffer_span(&screen.text));
+    if (profile_build(&capture, request.filter, &profile, &error)) {
+        analyze(&capture, &profile);
+        if (text_report(&profile, &request, &screen, &error))
+            write_all(STDERR_FILENO, buffer_span(&screen.text));
+    }
     profile_deinit(&profile);
     capture_deinit(&capture);
 }
@@ -58,27 +58,19 @@ static void print_receipt(const char *path) {
              buffer_text(&command));
 }
 
-static void print_how_to_end(const struct options *options, const char *path) {
-    AUTO_BUFFER file = {0};
-    if (unless_default(path)) {
-        buffer_byte(&file, ' ');
-        shell_put_word(&file, path);
-    }
-    if (options->session.starts_paused && isatty(STDERR_FILENO))
-        complain("paused. To record, type elsewhere: whyslow resume%s", buffer_text(&file));
-    else if (options->session.running && !options->session.duration_ns && isatty(STDERR_FILENO))
-        complain("recording process %d until it ends, or until Ctrl-C.", options->session.running);
-}
-
-static int record(struct options *options, bool prints_report) {
-    const char *path = options->output_path ? options->output_path : DEFAULT_CAPTURE;
+static int record(struct options *options, const char *path, bool prints_report,
+                  const struct recording_observer *observer) {
+    struct error error;
     options->session.output_path = path;
     options->session.words = options->operands;
+    options->session.finder = function_finder_in(&options->paths);
+    options->session.finder.tell = complain;
     memory_on_exhaustion(let_program_finish);
-    struct error error;
     int status = session_start(&options->session, &session, &error);
     if (status)
         return fail_with(status, &error);
+    if (observer)
+        observer->on_start(observer->context);
     print_how_to_end(options, path);
     session_run(&session);
     finish_recording(&session, &options->paths);
@@ -87,7 +79,7 @@ static int record(struct options *options, bool prints_report) {
     if (!runs_on)
         relay_release_signals(&session.relay);
     if (is_written && prints_report)
-        print_report(path);
+        print_report(path, session.output.fd);
     else if (is_written)
         print_receipt(path);
     if (is_written && runs_on && isatty(STDERR_FILENO))
@@ -100,6 +92,44 @@ static int record(struct options *options, bool prints_report) {
     return is_written ? status : STATUS_OWN_FAILURE;
 }
 
+static int record_remotely(struct options *options, const char *path, bool prints_report,
+                           struct recording_observer *observer) {
+    if (option_beyond_boards(options)) {
+        complain("%s cannot be used with %s", options->target.is_android ? "--adb" : "--ssh",
+                 option_beyond_boards(options));
+        return STATUS_OWN_FAILURE;
+    }
+    struct error error;
+    struct remote_session remote;
+    options->session.output_path = path;
+    options->session.words = options->operands;
+    int status = remote_session_start(options->target, &options->session, &remote, &error);
+    if (!status) {
+        if (observer)
+            observer->on_start(observer->context);
+        print_how_to_end(options, path);
+        bool is_kept = remote_session_run(&remote, &options->paths, &error);
+        if (prints_report && !remote.writer.chunks.failure)
+            print_report(path, remote.output.fd);
+        status = is_kept ? remote_session_await_exit(&remote) : fail_with(STATUS_OWN_FAILURE, &error);
+    } else if (*error.message) {
+        complain("%s", error.message);
+    }
+    if (observer)
+        observer->was_terminated = remote.was_terminated;
+    remote_session_deinit(&remote);
+    return status;
+}
+
+int record_observed(struct options *options, const char *path, struct recording_observer *observer) {
+    if (options->target.name)
+        return record_remotely(options, path, false, observer);
+    int status = record(options, path, false, observer);
+    observer->was_terminated = session.relay.was_terminated;
+    session_deinit(&session);
+    return status;
+}
+
 static int run(int count, char **words, bool prints_report) {
     struct error error;
     AUTO_OPTIONS options;
@@ -107,23 +137,12 @@ static int run(int count, char **words, bool prints_report) {
         return fail_with(STATUS_OWN_FAILURE, &error);
     if (options.wants_help)
         return print_help(prints_report ? NULL : "record");
-    if (options.operands[0] && options.session.running) {
-        complain("give either -p PID or a program to run, not both.");
+    AUTO_FREE char *path = prepare_recording(&options, prints_report ? "" : "record -- ");
+    if (!path)
         return STATUS_OWN_FAILURE;
-    }
-    if (options.session.starts_paused && options.session.delay_ns) {
-        complain("give either --paused or --delay, not both.");
-        return STATUS_OWN_FAILURE;
-    }
-    if (!options.operands[0] && !options.session.running) {
-        complain("name the program to run, as in: whyslow %s./program", prints_report ? "" : "record -- ");
-        return STATUS_OWN_FAILURE;
-    }
-    if (options.output_path && !strcmp(options.output_path, "-")) {
-        complain("the standard output belongs to the program. With -o, name a file or a pipe.");
-        return STATUS_OWN_FAILURE;
-    }
-    int status = record(&options, prints_report);
+    if (options.target.name)
+        return record_remotely(&options, path, prints_report, NULL);
+    int status = record(&options, path, prints_report, NULL);
     session_deinit(&session);
     return status;
 }

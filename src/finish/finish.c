@@ -1,7 +1,7 @@
 #include "finish/finish.h"
 
 #include "base/clock.h"
-#include "finish/naming.h"
+#include "record/machine_facts.h"
 #include "symbols/source_lines.h"
 
 enum { FEWEST_KERNEL_SAMPLES = 10 };
@@ -17,9 +17,11 @@ void finish_recording(struct session *session, const struct search_paths *paths)
              start_unix_ns = end_unix_ns - (now_ns() - session->start_ns);
     struct naming_jobs jobs = {0};
     ARRAY_EACH (each, session->recorder.modules.all) {
-        const struct recorded_module *module = *each;
+        struct recorded_module *module = *each;
         struct naming_job job = {{&module->record, paths, module->file.fd, module->file.is_from_memory,
-                                  .start_unix_ns = start_unix_ns, .end_unix_ns = end_unix_ns},
+                                  .start_unix_ns = start_unix_ns, .end_unix_ns = end_unix_ns,
+                                  .labels = session->recorder.stacks.labels.items,
+                                  .label_count = session->recorder.stacks.labels.count},
                                  .self_samples = module->self_samples};
         struct frame frame;
         for (size_t position = 0; module_next_frame(module, &position, &frame);)
@@ -27,9 +29,15 @@ void finish_recording(struct session *session, const struct search_paths *paths)
         /* The kernel's symbols take longer to read than a brief program takes to run. */
         if (module->record.kind == MODULE_KERNEL && module->self_samples < FEWEST_KERNEL_SAMPLES)
             ARRAY_FREE(job.names.addresses);
-        if (module->record.id)
-            ARRAY_PUSH(jobs, job);
+        if (!module->record.id)
+            continue;
+        job.hits = module->hits;
+        module->hits = (struct map){0};
+        ARRAY_PUSH(jobs, job);
     }
+    naming_jobs_share_listings(&jobs);
+    struct machine_record machine = machine_facts(session->recorder.sample_count);
+    capture_write(&session->writer, RECORD_MACHINE, &machine);
     relay_take_interrupt(&session->relay); /* those so far were meant for the program */
     naming_jobs_run(&jobs, (struct impatience){is_interrupted, &session->relay});
     ARRAY_EACH (job, jobs) {
@@ -47,6 +55,29 @@ static bool needs_naming(const struct capture_module *module, const struct searc
            may_find_debug_file(&module->record, paths);
 }
 
+/* Only for modules that have not been studied. */
+static void count_hits(const struct capture *capture, struct naming_jobs *jobs) {
+    struct sample sample;
+    for (struct sample_reader reader = {capture}; capture_next_sample(&reader, &sample);) {
+        const struct frame *frame =
+            sample.state == STATE_USER ? capture_innermost_frame(capture, sample.stack) : NULL;
+        const struct capture_module *module = frame ? capture_module(capture, frame->module) : NULL;
+        struct map *hits = module && !module->names.studied.count
+                               ? &jobs->items[module - capture->modules.items].hits
+                               : NULL;
+        if (hits)
+            map_put_id(hits, frame->address, LESSER(map_id(hits, frame->address), UINT32_MAX - 1) + 1);
+    }
+}
+
+static void swap_studies(struct module_names *one, struct module_names *other) {
+    struct module_names before = *one;
+    one->studied = other->studied;
+    one->listings = other->listings;
+    other->studied = before.studied;
+    other->listings = before.listings;
+}
+
 /* One job for each module, in the same order. */
 static struct naming_jobs jobs_for_all(const struct capture *capture, const struct search_paths *paths) {
     struct naming_jobs jobs = {0};
@@ -57,19 +88,28 @@ static struct naming_jobs jobs_for_all(const struct capture *capture, const stru
     /* With the recorder gone, the program may have run on, and its perf map with it. */
     uint64_t start = capture->run.start_unix_ns,
              end = start + length_ns + (capture->has_end ? 0 : 3600 * SECOND);
-    ARRAY_EACH (module, capture->modules)
-        ARRAY_PUSH(jobs, (struct naming_job){{&module->record, paths, -1, false, module->image, start, end}});
+    ARRAY_EACH (module, capture->modules) {
+        struct naming_job job = {{&module->record, paths, -1, false, module->image, start, end,
+                                  .labels = capture->labels.items, .label_count = capture->labels.count}};
+        ARRAY_EACH (named, module->names.addresses) /* those of its study too */
+            ARRAY_PUSH(job.names.addresses, (struct named_address){named->address});
+        ARRAY_PUSH(jobs, job);
+    }
     ARRAY_EACH (frame, capture->frames) {
         const struct capture_module *module = capture_module(capture, frame->module);
-        if (module && frame->kind != FRAME_MISSING)
+        if (module && jobs.items && frame->kind != FRAME_MISSING)
             naming_job_add_frame(&jobs.items[module - capture->modules.items], *frame);
     }
+    count_hits(capture, &jobs);
+    naming_jobs_share_listings(&jobs);
     return jobs;
 }
 
 static void keep_better(struct capture *capture, struct module_names *found) {
     struct capture_module *module = capture_module(capture, found->module);
     if (!module->has_names || found->level > module->names.level) {
+        if (module->names.studied.count)
+            swap_studies(found, &module->names);
         capture_set_names(capture, found);
         *found = (struct module_names){0};
     } else if (found->problem && found->level == module->names.level) {
@@ -87,7 +127,7 @@ void finish_capture(struct capture *capture, const struct search_paths *paths) {
     for (size_t i = 0; i < all.count; i++) {
         struct capture_module *module = &capture->modules.items[i];
         if (paths->source_folders.count)
-            add_source_lines(&all.items[i].leaf_addresses, &module->record, paths, &module->names);
+            add_source_lines(&module->record, paths, &module->names);
         if (all.items[i].names.addresses.count && needs_naming(module, paths)) {
             ARRAY_PUSH(needed, all.items[i]);
             all.items[i] = (struct naming_job){0};
@@ -96,6 +136,29 @@ void finish_capture(struct capture *capture, const struct search_paths *paths) {
     naming_jobs_run(&needed, (struct impatience){0});
     ARRAY_EACH (job, needed)
         keep_better(capture, &job->names);
+    naming_jobs_deinit(&needed);
+    naming_jobs_deinit(&all);
+}
+
+void name_new_frames(const struct capture *capture, size_t first_frame, const struct search_paths *paths,
+                     struct impatience impatience, struct buffer *encoded) {
+    AUTO_MAP has_news = {0};
+    for (size_t id = first_frame; id < capture->frames.count; id++)
+        map_put_id(&has_news, capture->frames.items[id].module, 1);
+    struct naming_jobs all = jobs_for_all(capture, paths), needed = {0};
+    ARRAY_EACH (job, all) {
+        if (!map_id(&has_news, job->request.module->id) || job->request.module->kind == MODULE_KERNEL)
+            continue;
+        map_deinit(&job->hits); /* so that no code is studied */
+        ARRAY_PUSH(needed, *job);
+        *job = (struct naming_job){0};
+    }
+    naming_jobs_run(&needed, impatience);
+    ARRAY_EACH (job, needed) {
+        AUTO_BUFFER body = {0};
+        names_encode(&job->names, &body);
+        buffer_counted(encoded, buffer_span(&body));
+    }
     naming_jobs_deinit(&needed);
     naming_jobs_deinit(&all);
 }

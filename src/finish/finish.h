@@ -1,6 +1,7 @@
 /* Gives a capture its names and lines, so that it outlives the binaries and can be read on any machine. */
 #pragma once
 #include "capture/capture.h"
+#include "finish/naming.h"
 #include "record/session.h"
 #include "symbols/locate.h"
 
@@ -9,3 +10,8 @@ void finish_recording(struct session *session, const struct search_paths *paths)
 
 /* In memory only: names what the recorder did not live to name, and what can now be named better. */
 void finish_capture(struct capture *capture, const struct search_paths *paths);
+
+/* For a capture that is still growing: names again each module that has a frame from that one on, except the
+ * kernel. Appends each one's encoded names, after their size. */
+void name_new_frames(const struct capture *capture, size_t first_frame, const struct search_paths *paths,
+                     struct impatience impatience, struct buffer *encoded);

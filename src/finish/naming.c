@@ -25,17 +25,24 @@ struct worker {
 
 void naming_job_add_frame(struct naming_job *job, struct frame frame) {
     ARRAY_PUSH(job->names.addresses, (struct named_address){frame_running_address(&frame)});
-    if (frame.kind == FRAME_EXACT)
-        map_put_id(&job->leaf_addresses, frame.address, 1);
 }
 
-static void sort_addresses(struct module_names *names) {
-    ARRAY_SORT(names->addresses, compare_leading_keys);
-    size_t kept = 0;
-    ARRAY_EACH (named, names->addresses)
-        if (!kept || names->addresses.items[kept - 1].address != named->address)
-            names->addresses.items[kept++] = *named;
-    names->addresses.count = kept;
+static uint64_t count_hits(const struct map *hits) {
+    uint64_t count = 0;
+    for (size_t i = 0; i < hits->capacity; i++)
+        count += hits->slots[i].value;
+    return count;
+}
+
+void naming_jobs_share_listings(struct naming_jobs *jobs) {
+    enum { LEAST_BYTES = 24 << 10, BYTES_PER_HIT = 2, MOST_BYTES = 256 << 10, LEAST_SHARE = 300 };
+    uint64_t all = 1;
+    ARRAY_EACH (job, *jobs)
+        all += count_hits(&job->hits);
+    uint64_t bytes = LESSER(LEAST_BYTES + BYTES_PER_HIT * all, MOST_BYTES);
+    ARRAY_EACH (job, *jobs)
+        job->request.study = (struct study_request){NULL, GREATER(all / LEAST_SHARE, 2),
+                                                    (size_t)(bytes * count_hits(&job->hits) / all)};
 }
 
 static void name_module(struct naming_job *job) {
@@ -55,13 +62,19 @@ static _Noreturn void work(struct naming_job *job, int fd) {
     setrlimit(RLIMIT_CPU, &(struct rlimit){MAX_CPU_SECONDS, MAX_CPU_SECONDS});
     setrlimit(RLIMIT_CORE, &(struct rlimit){0});
     name_module(job);
-    add_source_lines(&job->leaf_addresses, job->request.module, job->request.paths, &job->names);
+    add_source_lines(job->request.module, job->request.paths, &job->names);
     struct buffer encoded = {0};
     names_encode(&job->names, &encoded);
     _exit(!write_all(fd, buffer_span(&encoded)));
 }
 
 static void start(struct worker *worker, struct naming_job *job) {
+    /* A script's names are in the capture, and it may have hundreds of files. */
+    if (job->request.module->kind == MODULE_PYTHON) {
+        name_module(job);
+        add_source_lines(job->request.module, job->request.paths, &job->names);
+        return;
+    }
     int ends[2] = {-1, -1};
     *worker = (struct worker){job, pipe2(ends, O_CLOEXEC) ? -1 : fork()};
     if (!worker->pid)
@@ -149,7 +162,8 @@ void naming_jobs_run(struct naming_jobs *jobs, struct impatience impatience) {
                 struct naming_job *job = &jobs->items[started++];
                 job->names.module = (uint32_t)job->request.module->id;
                 job->request.skips_dwarf = is_hurried;
-                sort_addresses(&job->names);
+                job->request.study.hits = &job->hits;
+                names_sort_addresses(&job->names);
                 start(worker, job);
             }
             running = running ? running : worker->job;
@@ -168,7 +182,7 @@ void naming_jobs_run(struct naming_jobs *jobs, struct impatience impatience) {
 void naming_jobs_deinit(struct naming_jobs *jobs) {
     ARRAY_EACH (job, *jobs) {
         module_names_deinit(&job->names);
-        map_deinit(&job->leaf_addresses);
+        map_deinit(&job->hits);
     }
     ARRAY_FREE(*jobs);
 }

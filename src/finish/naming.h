@@ -6,7 +6,7 @@
 struct naming_job {
     struct naming_request request;
     struct module_names names; /* before: the addresses, in any order. After: the result. */
-    struct map leaf_addresses; /* those at which samples landed, whose source is wanted */
+    struct map hits;           /* user-mode samples, by address */
     uint64_t self_samples;
 };
 
@@ -22,5 +22,7 @@ struct impatience {
 };
 
 void naming_job_add_frame(struct naming_job *job, struct frame frame);
+/* Once every job has its hits. */
+void naming_jobs_share_listings(struct naming_jobs *jobs);
 void naming_jobs_run(struct naming_jobs *jobs, struct impatience impatience);
 void naming_jobs_deinit(struct naming_jobs *jobs);

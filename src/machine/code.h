@@ -1,4 +1,4 @@
-/* One module's machine code, with each instruction decoded at most once. */
+/* One module's machine code. */
 #pragma once
 #include "base/arena.h"
 #include "base/map.h"
@@ -11,12 +11,18 @@ struct code {
     struct span (*bytes_at)(void *source, uint64_t address);
     void *source;
     struct map decoded;
+    struct map answers; /* of code_leads_to, each plus one */
     struct arena storage;
 };
 
-/* Valid until code_forget. */
-const struct instruction *code_instruction(struct code *code, uint64_t address);
-/* Whether the instruction that ends at `address` is a call, and for a direct one, of what. */
+/* The address as the functions below take it: that of Thumb code is odd. `is_return` if it may follow a call.
+ */
+uint64_t code_entry(struct code *code, uint64_t address, bool is_return);
+/* The second keeps what is costly to decode. */
+struct instruction code_decode(struct code *code, uint64_t address);
+struct instruction code_instruction(struct code *code, uint64_t address);
+/* Whether the instruction that ends at `address` is a call, and for a direct one, of what. The address is
+ * plain. */
 enum call_kind code_call_before(struct code *code, uint64_t address, uint64_t *target);
 bool code_matches(struct code *code, uint64_t address, const char *bytes, size_t size);
 /* Frees what has been decoded. The code can be used again. */

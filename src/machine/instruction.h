@@ -15,7 +15,7 @@ enum flow {
     FLOW_JUMP_COMPUTED,
     FLOW_JUMP_IMPORTED, /* through one fixed slot, as in a PLT stub */
     FLOW_CALL,
-    FLOW_RETURN, /* and then drops `offset` bytes of arguments */
+    FLOW_RETURN, /* and then drops `offset` bytes of arguments; with a link register, through `to` */
 };
 
 enum move {
@@ -26,6 +26,10 @@ enum move {
     MOVE_PUSH,  /* from, which may be NO_REGISTER */
     MOVE_POP,   /* to, likewise */
     MOVE_LEAVE,
+    /* The registers of `list` and `pair`, from (from + offset) up. Then from += step. */
+    MOVE_LOAD_WORDS,
+    MOVE_STORE_WORDS,
+    MOVE_ADD_REGISTER, /* to = from + offset * pair[0] */
 };
 
 struct instruction {
@@ -38,7 +42,27 @@ struct instruction {
     bool is_assignment;
     uint8_t assigned_to, assigned_from;
     uint32_t assigned_constant;
+    /* The rest is only for ARM processors. */
+    uint16_t list;
+    int16_t step;
+    int16_t constant_at; /* how far ahead, among the code, the last word that it loads lies; else 0 */
+    uint8_t pair[2];
+    uint8_t condition;   /* its code plus 1; 0 if it always runs */
+    uint8_t block_after; /* Thumb's IT state for the next */
+    bool is_system_call;
 };
+
+/* See machine/arm/arm_flow.h for what an address holds there. */
+static inline uint64_t address_after(const struct instruction *instruction, uint64_t address) {
+    bool is_in_block = instruction->condition || instruction->block_after;
+    return (is_in_block ? (uint32_t)address : address) + instruction->size +
+           ((uint64_t)instruction->block_after << 32);
+}
+
+static inline bool may_fall_through(const struct instruction *instruction) {
+    return instruction->flow == FLOW_NEXT || instruction->flow == FLOW_BRANCH ||
+           instruction->flow == FLOW_CALL || instruction->condition;
+}
 
 enum call_kind { CALL_NONE, CALL_DIRECT, CALL_INDIRECT };
 

@@ -25,4 +25,8 @@ static inline bool derived_is_known(const struct derived_value *value) {
 }
 
 /* False if no return can be reached with a known stack pointer within `max_instructions`. */
-bool find_return_path(struct code *code, uint64_t address, size_t max_instructions, struct return_path *path);
+bool find_return_path(struct code *code, uint64_t address, bool is_return, size_t max_instructions,
+                      struct return_path *path);
+/* The same for a function that never returns, on a processor with a link register: by the way from its
+ * prologue to here. */
+bool find_entry_path(struct code *code, uint64_t address, size_t max_instructions, struct return_path *path);

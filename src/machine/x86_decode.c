@@ -1,6 +1,5 @@
 #include "machine/instruction.h"
-
-#include <Zydis/Zydis.h>
+#include "machine/x86_zydis.h"
 
 struct decoded {
     const struct arch *arch;
@@ -151,15 +150,9 @@ static void describe_assignment(const struct decoded *decoded, struct instructio
 }
 
 struct instruction x86_decode(const struct arch *arch, struct span bytes, uint64_t address) {
-    ZydisDecoder decoder;
-    if (arch->word_size == 8)
-        ZydisDecoderInit(&decoder, ZYDIS_MACHINE_MODE_LONG_64, ZYDIS_STACK_WIDTH_64);
-    else
-        ZydisDecoderInit(&decoder, ZYDIS_MACHINE_MODE_LONG_COMPAT_32, ZYDIS_STACK_WIDTH_32);
     struct decoded decoded;
     decoded.arch = arch;
-    if (!bytes.size || !ZYAN_SUCCESS(ZydisDecoderDecodeFull(&decoder, bytes.bytes, bytes.size, &decoded.raw,
-                                                            decoded.operands)))
+    if (!x86_decode_fully(arch, bytes, &decoded.raw, decoded.operands))
         return (struct instruction){.flow = FLOW_STOP};
 
     struct instruction instruction = {

@@ -2,6 +2,7 @@
 
 #include "base/text.h"
 #include "profile/hosts.h"
+#include "profile/python.h"
 
 /* Every stack could be 65,536 deep, and no view shows that many callers. */
 enum { MAX_CALLERS = 256 };
@@ -23,7 +24,7 @@ static struct tree_builder start_tree(void) {
 }
 
 static uint32_t child_of(struct tree_builder *builder, uint32_t parent, uint32_t function, uint32_t line) {
-    uint64_t key = key_pair(parent, line ? line : function);
+    uint64_t key = key_pair(parent, line ? line << 1 | 1 : function << 1);
     uint32_t id = map_id(&builder->children, key);
     if (!id) {
         id = (uint32_t)builder->tree.count;
@@ -99,7 +100,8 @@ static struct call_tree tree_below(const struct profile *profile, uint32_t top, 
         if (earlier)
             builder.tree.items[call = earlier].is_recursive = true;
         else if (!is_left_out || node->cost.self_s > 0)
-            call = child_of(&builder, parent, function, 0);
+            call = child_of(&builder, parent, function,
+                            detail == TREE_EXACT && is_python_function(profile, function) ? node->line : 0);
         add_self(&builder.tree.items[call], node->cost.self_s, node->cost.self_samples);
         calls[id] = is_left_out ? parent : call;
     }

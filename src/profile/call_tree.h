@@ -5,7 +5,7 @@
 struct call {
     uint32_t parent; /* an earlier call */
     uint32_t function;
-    uint32_t line;                      /* in a tree of callers: the one that makes the call */
+    uint32_t line; /* in a tree of callers: the one that makes the call. Else see TREE_EXACT */
     uint32_t first_child, next_sibling; /* the costliest first */
     bool is_recursive;
     struct cost cost;
@@ -20,7 +20,7 @@ void call_tree_deinit(struct call_tree *tree);
 #define AUTO_CALL_TREE __attribute__((cleanup(call_tree_deinit))) struct call_tree
 
 enum tree_detail {
-    TREE_EXACT,
+    TREE_EXACT,  /* each line of a Python function is a call of its own */
     TREE_FOLDED, /* a function that calls itself is one call */
     TREE_NAMED,  /* also folds short cycles, and leaves out start-up code and stripped callers */
 };

@@ -104,3 +104,12 @@ double instructions_per_cycle(const struct profile *profile, uint32_t function) 
     }
     return cycles > 0 ? instructions / cycles : 0;
 }
+
+bool hides_faults(const struct capture *capture, const struct profile *profile, uint64_t time_ns) {
+    const double quickest_fault_s = 1e-6;
+    if (capture->run.flags & RUN_TELLS_KERNEL)
+        return false;
+    size_t before = ARRAY_COUNT_AT_MOST(profile->timeline, time_ns);
+    const struct profile_moment *moment = before ? &profile->timeline.items[before - 1] : NULL;
+    return moment && moment->gauges[COUNTER_MINOR_FAULTS] * quickest_fault_s > 0.15 * moment->cpu_s;
+}

@@ -1,6 +1,7 @@
 #include "profile/hosts.h"
 
 #include "base/text.h"
+#include "profile/python.h"
 
 enum { FARTHEST_HOST = 256 };
 
@@ -24,13 +25,19 @@ static bool is_plumbing(const struct profile *profile, const struct profile_line
     for (size_t i = 0; i < COUNT_OF(modules); i++)
         if (starts_with(profile->modules.items[function->module].name, modules[i]))
             return true;
+    if (is_python_function(profile, line->function))
+        return profile->modules.items[function->module].is_python_library;
     /* The last two are for a C library that is linked in. */
-    return function->kind > FUNCTION_KIND_STRIPPED || starts_with(line->file, "/usr/include/") ||
-           starts_with(function->name, "std::") || is_startup_function(profile, line->function) ||
-           starts_with(function->name, "__") || starts_with(function->name, "pthread_");
+    return function->kind > FUNCTION_KIND_STRIPPED ||
+           profile->modules.items[function->module].is_interpreter || !strcmp(function->name, WORKER_NAME) ||
+           starts_with(line->file, "/usr/include/") || starts_with(function->name, "std::") ||
+           is_startup_function(profile, line->function) || starts_with(function->name, "__") ||
+           starts_with(function->name, "pthread_");
 }
 
 uint32_t asking_line(const struct profile *profile, uint32_t node) {
+    while (profile->nodes.items[node].is_in_device_call)
+        node = profile->nodes.items[node].parent;
     uint32_t stripped = 0, innermost = 0;
     for (int steps = 0; node && steps < FARTHEST_HOST; node = profile->nodes.items[node].parent, steps++) {
         uint32_t line = profile->nodes.items[node].line;
@@ -38,7 +45,8 @@ uint32_t asking_line(const struct profile *profile, uint32_t node) {
         bool is_own = !is_plumbing(profile, &profile->lines.items[line]);
         if (is_own && kind == FUNCTION_KIND_NAMED)
             return line;
-        stripped = is_own && !stripped ? line : stripped;
+        bool is_telling = is_own || is_python_function(profile, node_function(profile, node));
+        stripped = is_telling && !stripped ? line : stripped;
         innermost = kind <= FUNCTION_KIND_STRIPPED && !innermost ? line : innermost;
     }
     return stripped ? stripped : innermost;
@@ -60,6 +68,8 @@ static uint32_t named_caller(const struct profile *profile, uint32_t node) {
     for (int steps = 0; node && steps < FARTHEST_HOST; node = profile->nodes.items[node].parent, steps++) {
         uint32_t id = node_function(profile, node);
         const struct profile_function *function = &profile->functions.items[id];
+        if (!strcmp(function->name, WORKER_NAME))
+            break;
         if (function->kind != FUNCTION_KIND_NAMED || is_startup_function(profile, id))
             continue;
         if (!module || function->module == module)

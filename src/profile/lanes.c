@@ -7,7 +7,7 @@
 #include <math.h>
 #include <stdio.h>
 
-enum { LISTED_THREADS = 12, FEW_PERIODS = 4 };
+enum { LISTED_THREADS = 12, FEW_PERIODS = 4, FEWEST_TO_CAP = 8 };
 #define MOST_BLOCKED_STRETCH 1.1
 
 static struct lane_account *account_of(const struct lane_accounts *accounts, const struct capture *capture,
@@ -40,7 +40,8 @@ struct sample_worth sample_worth(const struct lane_accounts *accounts, const str
     if (worth.account && is_cpu_sample(sample)) {
         const struct ledger_stretch *stretch =
             &account->stretches[records_before(account->lane, sample->time_ns)];
-        worth.cpu_s = weight * account->cpu_scale[sample->state];
+        worth.cpu_s = weight * (account->cpu_scale[sample->state] -
+                                (sample->state == STATE_USER ? stretch->overstretch : 0));
         worth.wait_s =
             weight / stretch->cpu_weight * GREATER(stretch->runnable_ns, 0) * account->runnable_scale;
     } else if (is_wait_sample(sample)) {
@@ -59,13 +60,19 @@ static void open_accounts(struct lane_accounts *accounts, const struct capture *
         const struct capture_lane *lane = account->lane =
             i < capture->lanes.count ? &capture->lanes.items[i] : &lost_lane;
         account->stretches = NEW_ARRAY(struct ledger_stretch, lane->ledger.count + 1);
-        double before_ns = 0;
+        double before_ns = 0, cpu_before_ns = 0;
         for (size_t at = 0; at < lane->ledger.count; at++) {
+            account->stretches[at].cpu_ns = (double)lane->ledger.items[at].cpu_ns - cpu_before_ns;
+            cpu_before_ns = (double)lane->ledger.items[at].cpu_ns;
             account->stretches[at].runnable_ns = (double)lane->ledger.items[at].runnable_ns - before_ns;
             before_ns = (double)lane->ledger.items[at].runnable_ns;
             accounts->end_ns = GREATER(accounts->end_ns, lane->ledger.items[at].time_ns);
         }
     }
+}
+
+static bool has_one_source(const struct capture *capture, const struct capture_lane *lane) {
+    return capture->run.flags & RUN_SAMPLES_KERNEL && !(lane->record.flags & LANE_KERNEL_BY_TICKS);
 }
 
 static void sum_samples(struct lane_accounts *accounts, const struct capture *capture) {
@@ -78,8 +85,11 @@ static void sum_samples(struct lane_accounts *accounts, const struct capture *ca
             account->sampled_ns[sample.state] += weight;
             account->selected_ns[sample.state] += selected;
             account->sample_count[sample.state]++;
+            stretch->sample_count += sample.state == STATE_USER || has_one_source(capture, account->lane);
             stretch->cpu_weight += weight;
             stretch->selected_cpu_weight += selected;
+            stretch->user_weight += sample.state == STATE_USER ? weight : 0;
+            stretch->selected_user_weight += sample.state == STATE_USER ? selected : 0;
         } else if (is_wait_sample(&sample) && sample.state == STATE_RUNNABLE) {
             stretch->runnable_ns -= weight;
             account->selected_woken_ns += selected;
@@ -116,16 +126,22 @@ static bool explain_missing_thread(const struct capture *capture, const char *wa
                 capture->lanes.count > LISTED_THREADS ? ", or another that --threads lists" : "");
 }
 
-static bool has_note(const struct capture *capture, const char *kind) {
-    ARRAY_EACH (note, capture->notes)
-        if (!strcmp(note->kind, kind))
-            return true;
-    return false;
-}
-
 /* The most that samples taken at ticks or at looks can speak for. Each burst of work may fall between two. */
 static double reach_by_chance(double sampled_ns, double count, double bursts) {
     return count > 0 ? sampled_ns * (1.05 + (2 + 3 * sqrt(LESSER(count, bursts))) / count) : 0;
+}
+
+/* Bursts that no sample met say nothing about the steady work at another time, which is not to be stretched.
+ */
+static double sampled_bursts(const struct lane_account *account, const struct ledger_record *totals) {
+    const struct capture_lane *lane = account->lane;
+    double bursts = 0, before = 0;
+    for (size_t at = 0; at <= lane->ledger.count; at++) {
+        double timeslices = (double)(at < lane->ledger.count ? &lane->ledger.items[at] : totals)->timeslices;
+        bursts += LESSER(account->stretches[at].sample_count, GREATER(timeslices - before, 0));
+        before = timeslices;
+    }
+    return bursts;
 }
 
 /* The most that a thread can have run after its last sample on each CPU. */
@@ -142,19 +158,19 @@ static double divide_cpu_time(struct lane_account *account, const struct capture
     double counted_ns = (double)totals->cpu_ns;
     const double *sampled = account->sampled_ns, *count = account->sample_count;
     const struct lane_end_record *end = &account->lane->end;
-    bool is_one_source = capture->run.flags & RUN_SAMPLES_KERNEL;
+    bool is_one_source = has_one_source(capture, account->lane);
     double first_ns = sampled[STATE_USER] + (is_one_source ? sampled[STATE_KERNEL] : 0);
     /* The kernel may hand a running timer from one thread to another, so the tail is only a guide. */
     double tail_ns = (is_one_source && is_lossless) || !end->cpu_ns
                          ? unfinished_periods_ns(capture, end, totals)
                          : (double)end->tail_ns;
-    double reach_ns =
-        first_ns == 0 ? 0
-        : capture->run.flags & RUN_SAMPLES_EVENLY && !(is_one_source && has_note(capture, NOTE_THINNED))
-            ? first_ns + tail_ns
-        : is_lossless
-            ? reach_by_chance(first_ns, count[STATE_USER] + count[STATE_KERNEL], (double)totals->timeslices)
-            : first_ns;
+    double reach_ns = first_ns == 0 ? 0
+                      : capture->run.flags & RUN_SAMPLES_EVENLY &&
+                              !(is_one_source && capture_has_note(capture, NOTE_THINNED))
+                          ? first_ns + tail_ns
+                      : is_lossless ? reach_by_chance(first_ns, count[STATE_USER] + count[STATE_KERNEL],
+                                                      sampled_bursts(account, totals))
+                                    : first_ns;
     double explained_ns = LESSER(counted_ns, reach_ns), left_ns = counted_ns - explained_ns;
     account->cpu_scale[STATE_USER] = account->cpu_scale[STATE_KERNEL] =
         first_ns > 0 ? explained_ns / first_ns / 1e9 : 0;
@@ -167,6 +183,23 @@ static double divide_cpu_time(struct lane_account *account, const struct capture
     return left_ns - kernel_ns;
 }
 
+/* Samples at ticks can miss much at one time and nothing at another, so none is stretched beyond what the
+ * thread ran around it. Returns the time that is taken back, and gives the selected part of that. */
+static double cap_stretching(struct lane_account *account, double *selected_s) {
+    double taken_ns = 0;
+    for (size_t at = 0; at < account->lane->ledger.count; at++) {
+        struct ledger_stretch *stretch = &account->stretches[at];
+        if (stretch->sample_count < FEWEST_TO_CAP || stretch->user_weight <= 0)
+            continue;
+        double most =
+            GREATER(stretch->cpu_ns / stretch->user_weight, 1) * (1 + 1 / stretch->sample_count) / 1e9;
+        stretch->overstretch = GREATER(account->cpu_scale[STATE_USER] - most, 0);
+        taken_ns += 1e9 * stretch->overstretch * stretch->user_weight;
+        *selected_s += stretch->overstretch * stretch->selected_user_weight;
+    }
+    return taken_ns;
+}
+
 static enum unsampled_kind unsampled_kind(const struct lane_account *account, const struct capture *capture,
                                           const struct life *life, bool is_lossless) {
     const struct lane_end_record *end = &account->lane->end;
@@ -177,7 +210,10 @@ static enum unsampled_kind unsampled_kind(const struct lane_account *account, co
                 : life->totals.cpu_ns < 4 * period_ns;
     if (is_short && account->sample_count[STATE_USER] + account->sample_count[STATE_KERNEL] == 0)
         return UNSAMPLED_SHORT_THREADS;
-    return is_lossless && !(capture->run.flags & RUN_SAMPLES_KERNEL) ? UNSAMPLED_KERNEL : UNSAMPLED_OTHER;
+    return is_lossless && !(capture->run.flags & RUN_SAMPLES_KERNEL) &&
+                   !(account->lane->record.flags & LANE_KERNEL_BY_TICKS)
+               ? UNSAMPLED_KERNEL
+               : UNSAMPLED_OTHER;
 }
 
 static void divide_waits(struct lane_accounts *accounts, struct lane_account *account,
@@ -189,13 +225,14 @@ static void divide_waits(struct lane_accounts *accounts, struct lane_account *ac
             sampled_ns += stretch->runnable_ns * stretch->selected_cpu_weight / stretch->cpu_weight;
     }
     account->runnable_scale = sampled_ns > 0 ? LESSER(thread->runnable_s / sampled_ns, 1e-9) : 0;
-    accounts->unsampled_runnable_s += GREATER(thread->runnable_s - sampled_ns * account->runnable_scale, 0);
+    accounts->unsampled_runnable_s += account->unsampled_runnable_s =
+        GREATER(thread->runnable_s - sampled_ns * account->runnable_scale, 0);
     sampled_ns = account->selected_blocked_ns;
     account->blocked_scale = sampled_ns > 0 ? thread->blocked_s / sampled_ns : 0;
     if (account->blocked_scale > MOST_BLOCKED_STRETCH / 1e9)
         account->blocked_scale = 1e-9;
     thread->state_s[STATE_BLOCKED] = GREATER(thread->blocked_s - sampled_ns * account->blocked_scale, 0);
-    accounts->unsampled_blocked_s += thread->state_s[STATE_BLOCKED];
+    accounts->unsampled_blocked_s += account->unsampled_blocked_s = thread->state_s[STATE_BLOCKED];
 }
 
 /* Time with no samples is taken to be like the rest, unless it is known to be the kernel's. */
@@ -225,12 +262,15 @@ static void settle_lane(struct lane_accounts *accounts, const struct capture *ca
                   last = counts_at(lane, &life, GREATER(from_ns, to_ns));
     double counted_ns = (double)life.totals.cpu_ns,
            part = counted_ns > 0 ? GREATER(last.cpu_ns - first.cpu_ns, 0) / counted_ns : 0;
-    double unexplained_ns = divide_cpu_time(account, capture, &life.totals, is_lossless),
-           unsampled_s = unexplained_ns * LESSER(part, 1) / 1e9;
+    double unexplained_ns = divide_cpu_time(account, capture, &life.totals, is_lossless), taken_back_s = 0;
+    if (!(capture->run.flags & RUN_SAMPLES_EVENLY))
+        unexplained_ns += cap_stretching(account, &taken_back_s);
+    double unsampled_s = unexplained_ns * LESSER(part, 1) / 1e9;
     enum unsampled_kind kind = unsampled_kind(account, capture, &life, is_lossless);
     accounts->unsampled_s[kind] += unsampled_s;
     accounts->is_prorated |= unsampled_s > 0 && part < 1;
-    account->short_s = kind == UNSAMPLED_SHORT_THREADS ? unsampled_s : 0;
+    account->unsampled_kind = kind;
+    account->unsampled_s = unsampled_s;
     if (capture->run.flags & RUN_SAMPLES_EVENLY &&
         counted_ns < FEW_PERIODS * (double)capture->run.period_ns && part >= 1)
         accounts->brief_s += (counted_ns - unexplained_ns) / 1e9;
@@ -238,7 +278,9 @@ static void settle_lane(struct lane_accounts *accounts, const struct capture *ca
     struct profile_thread thread = {lane->record.pid, lane->record.tid,
                                     profile_text(profile, lane->record.name),
                                     is_main(capture, &lane->record)};
-    thread.cpu_s = unsampled_s;
+    thread.start_ns = from_ns;
+    thread.end_ns = GREATER(from_ns, to_ns);
+    thread.cpu_s = unsampled_s - taken_back_s;
     for (int state = STATE_USER; state <= STATE_KERNEL; state++)
         thread.cpu_s += account->selected_ns[state] * account->cpu_scale[state];
     thread.wall_s = GREATER(ns_seconds(elapsed_ns(from_ns, to_ns)), thread.cpu_s);
@@ -255,8 +297,26 @@ static void settle_lane(struct lane_accounts *accounts, const struct capture *ca
     ARRAY_PUSH(profile->threads, thread);
 }
 
+/* Nothing was counted beside the samples, so each is worth its weight. */
+static void settle_imported_lane(const struct capture *capture, struct lane_account *account,
+                                 struct profile *profile) {
+    const struct lane_record *lane = &account->lane->record;
+    struct profile_thread thread = {lane->pid, lane->tid, profile_text(profile, lane->name),
+                                    is_main(capture, lane)};
+    for (int state = STATE_USER; state <= STATE_KERNEL; state++) {
+        account->cpu_scale[state] = 1e-9;
+        thread.state_s[state] = account->selected_ns[state] / 1e9;
+        thread.wall_s = thread.cpu_s += thread.state_s[state];
+    }
+    if (!lane->id && thread.cpu_s == 0)
+        return;
+    account->is_selected = true;
+    account->thread = (uint32_t)profile->threads.count;
+    ARRAY_PUSH(profile->threads, thread);
+}
+
 static bool may_have_missed_threads(const struct lane_accounts *accounts, const struct capture *capture) {
-    return has_note(capture, NOTE_HIDDEN_PROCESS) || accounts->losses[LOSS_EVENTS] ||
+    return capture_has_note(capture, NOTE_HIDDEN_PROCESS) || accounts->losses[LOSS_EVENTS] ||
            capture->damaged_bytes || capture->missing_chunks || !(capture->run.flags & RUN_SEES_ALL_THREADS);
 }
 
@@ -299,7 +359,10 @@ bool lane_accounts_init(const struct capture *capture, struct profile_filter fil
          account++) {
         if (is_wanted(capture, &account->lane->record, filter.thread)) {
             has_match |= account->lane->record.id != 0;
-            settle_lane(accounts, capture, account, is_lossless, profile);
+            if (capture->run.flags & RUN_IMPORTED)
+                settle_imported_lane(capture, account, profile);
+            else
+                settle_lane(accounts, capture, account, is_lossless, profile);
         }
     }
     if (!filter.thread && !filter.from_ns && filter.to_ns >= accounts->end_ns)

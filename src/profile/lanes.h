@@ -17,7 +17,9 @@ enum unsampled_kind {
 
 /* The time up to one record of a thread's ledger. Its wait for a CPU goes to the code that ran then. */
 struct ledger_stretch {
-    double runnable_ns, cpu_weight, selected_cpu_weight;
+    double runnable_ns, cpu_ns, cpu_weight, selected_cpu_weight, sample_count;
+    double user_weight, selected_user_weight;
+    double overstretch; /* what is taken off the thread's scale for user samples here */
 };
 
 struct lane_account {
@@ -33,7 +35,9 @@ struct lane_account {
 
     /* Seconds for each nanosecond of a sample's weight. */
     double cpu_scale[2], blocked_scale, runnable_scale;
-    double short_s; /* all its CPU time, if it ended before its first sample */
+    /* Its part of the time that no sample explains. */
+    enum unsampled_kind unsampled_kind;
+    double unsampled_s, unsampled_blocked_s, unsampled_runnable_s;
 };
 
 struct lane_accounts {

@@ -41,6 +41,15 @@ struct ranking rank_lines(const struct profile *profile) {
     return ranking;
 }
 
+struct ranking rank_script_lines(const struct profile *profile) {
+    struct ranking ranking = {0};
+    for (uint32_t id = 1; id < profile->lines.count; id++)
+        if (profile->lines.items[id].script_s > 0)
+            ARRAY_PUSH(ranking, (struct ranked){id, profile->lines.items[id].script_s});
+    ranking_sort(&ranking);
+    return ranking;
+}
+
 struct ranking rank_modules(const struct profile *profile) {
     struct ranking ranking = {0};
     for (uint32_t id = 1; id < profile->modules.count; id++)
@@ -60,8 +69,9 @@ struct ranking rank_threads(const struct profile *profile) {
 struct ranking rank_waits(const struct profile *profile, bool is_of_focus) {
     struct ranking ranking = {0};
     for (uint32_t id = 0; id < profile->waits.count; id++)
-        ARRAY_PUSH(ranking, (struct ranked){id, is_of_focus ? profile->waits.items[id].focus_s
-                                                            : profile->waits.items[id].seconds});
+        if (!is_of_focus || !profile->waits.items[id].is_for_device)
+            ARRAY_PUSH(ranking, (struct ranked){id, is_of_focus ? profile->waits.items[id].focus_s
+                                                                : profile->waits.items[id].seconds});
     ranking_sort(&ranking);
     return ranking;
 }
@@ -74,6 +84,16 @@ struct ranking rank_system_calls(const struct profile *profile) {
             ARRAY_PUSH(ranking, (struct ranked){id, call->cost.total_s +
                                                         (profile->counts_waits ? 0 : call->blocked_s)});
     }
+    ranking_sort(&ranking);
+    return ranking;
+}
+
+struct ranking rank_stages(const struct profile *profile) {
+    struct ranking ranking = {0};
+    for (uint32_t id = 1; id < profile->stages.count; id++)
+        if (profile->stages.items[id].is_shown)
+            ARRAY_PUSH(ranking, (struct ranked){id, stage_cost_s(&profile->stages.items[id]),
+                                                profile->stages.items[id].cpu_s});
     ranking_sort(&ranking);
     return ranking;
 }
@@ -91,9 +111,7 @@ struct ranking rank_by_events(const struct profile *profile) {
     return ranking;
 }
 
-enum likeness { UNLIKE, CONTAINS, SAME_WHEN_SHORT, SAME };
-
-static enum likeness likeness(const char *name, const char *wanted) {
+enum likeness name_likeness(const char *name, const char *wanted) {
     if (!strcmp(name, wanted))
         return SAME;
     AUTO_FREE char *plain = name_with_templates_as(name, "");
@@ -109,7 +127,7 @@ struct ranking find_functions(const struct profile *profile, const char *name) {
     struct ranking found = {0};
     enum likeness best = CONTAINS;
     for (uint32_t id = 1; id < profile->functions.count; id++) {
-        enum likeness each = likeness(profile->functions.items[id].name, name);
+        enum likeness each = name_likeness(profile->functions.items[id].name, name);
         if (each > best) {
             best = each;
             found.count = 0;

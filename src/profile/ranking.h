@@ -21,14 +21,23 @@ enum rank_by { BY_SELF, BY_TOTAL };
 struct ranking rank_functions(const struct profile *profile, enum rank_by by);
 /* Those that have a number, by self time. */
 struct ranking rank_lines(const struct profile *profile);
+struct ranking rank_script_lines(const struct profile *profile);
 struct ranking rank_modules(const struct profile *profile);
 struct ranking rank_threads(const struct profile *profile);
 
+/* The focus's leave out those for a device, which are told better with its commands. */
 struct ranking rank_waits(const struct profile *profile, bool is_of_focus);
 /* Functions, by running and blocked time. */
 struct ranking rank_system_calls(const struct profile *profile);
 /* Functions, by their own greatest share of any event. */
 struct ranking rank_by_events(const struct profile *profile);
+
+/* By stage_cost_s. */
+struct ranking rank_stages(const struct profile *profile);
+
+/* The third is apart from namespaces and template arguments. */
+enum likeness { UNLIKE, CONTAINS, SAME_WHEN_SHORT, SAME };
+enum likeness name_likeness(const char *name, const char *wanted);
 
 /* The functions that a user means by `name`: those that have it, or else those that have it apart from
  * namespaces and template arguments, or else those that contain it. By total time. */

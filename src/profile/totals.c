@@ -9,25 +9,16 @@ struct path_counts {
     uint32_t *lines, *functions, *modules;
 };
 
-static void charge(struct cost *cost, uint32_t *times_on_path, const struct cost *node) {
-    cost->self_s += node->self_s;
-    cost->self_samples += node->self_samples;
-    cost->self_wait_s += node->self_wait_s;
-    if (!(*times_on_path)++) {
-        cost->total_s += node->total_s;
-        cost->total_samples += node->total_samples;
-        cost->total_wait_s += node->total_wait_s;
-    }
-}
-
 static void enter(struct profile *profile, struct path_counts *counts, uint32_t id) {
-    const struct profile_node *node = &profile->nodes.items[id];
+    struct profile_node *node = &profile->nodes.items[id];
     struct profile_line *line = &profile->lines.items[node->line];
     struct profile_function *function = &profile->functions.items[line->function];
     struct profile_module *module = &profile->modules.items[function->module];
-    charge(&line->cost, &counts->lines[node->line], &node->cost);
-    charge(&function->cost, &counts->functions[line->function], &node->cost);
-    charge(&module->cost, &counts->modules[function->module], &node->cost);
+    node->repeats_line = counts->lines[node->line]++;
+    node->repeats_function = counts->functions[line->function]++;
+    cost_add(&line->cost, &node->cost, node->repeats_line);
+    cost_add(&function->cost, &node->cost, node->repeats_function);
+    cost_add(&module->cost, &node->cost, counts->modules[function->module]++);
     if (function->kind == FUNCTION_KIND_STRIPPED)
         module->unnamed_s += node->cost.self_s;
     else if (!line->number && function->kind == FUNCTION_KIND_NAMED)
@@ -41,14 +32,38 @@ static void leave(const struct profile *profile, struct path_counts *counts, uin
     counts->modules[profile->functions.items[function].module]--;
 }
 
+static void find_home_files(struct profile *profile) {
+    AUTO_FREE double *costliest_s = NEW_ARRAY(double, profile->functions.count);
+    ARRAY_EACH (function, profile->functions)
+        function->home_file = function->file;
+    ARRAY_EACH (line, profile->lines) {
+        struct profile_function *function = &profile->functions.items[line->function];
+        if (!*function->file && line->number && line->cost.total_s >= costliest_s[line->function]) {
+            costliest_s[line->function] = line->cost.total_s;
+            function->home_file = line->file;
+        }
+    }
+}
+
+static void add_up_script_lines(struct profile *profile) {
+    AUTO_FREE uint32_t *owners = NEW_ARRAY(uint32_t, profile->nodes.count);
+    for (uint32_t id = 1; id < profile->nodes.count; id++) {
+        const struct profile_node *node = &profile->nodes.items[id];
+        const struct profile_line *line = &profile->lines.items[node->line];
+        const struct profile_module *module =
+            &profile->modules.items[profile->functions.items[line->function].module];
+        owners[id] = module->is_python && !module->is_python_library && line->number ? node->line
+                                                                                     : owners[node->parent];
+        profile->lines.items[owners[id]].script_s += node->cost.self_s;
+        profile->lines.items[owners[id]].script_samples += node->cost.self_samples;
+    }
+}
+
 void add_up_totals(struct profile *profile) {
     struct profile_node *nodes = profile->nodes.items;
     AUTO_FREE struct links *links = NEW_ARRAY(struct links, profile->nodes.count);
     for (uint32_t id = (uint32_t)profile->nodes.count - 1; id; id--) {
-        struct cost *cost = &nodes[id].cost, *parent = &nodes[nodes[id].parent].cost;
-        parent->total_s += cost->total_s += cost->self_s;
-        parent->total_samples += cost->total_samples += cost->self_samples;
-        parent->total_wait_s += cost->total_wait_s += cost->self_wait_s;
+        cost_pass_up(&nodes[id].cost, &nodes[nodes[id].parent].cost);
         links[id].next_sibling = links[nodes[id].parent].first_child;
         links[nodes[id].parent].first_child = id;
     }
@@ -67,4 +82,6 @@ void add_up_totals(struct profile *profile) {
         }
         id = next;
     }
+    find_home_files(profile);
+    add_up_script_lines(profile);
 }

@@ -15,15 +15,17 @@ const char *thread_state_words(enum thread_state state) {
         [STATE_STREAM] = "on a pipe, network or terminal",
         [STATE_PAGING] = "paging",
         [STATE_STOPPED] = "stopped",
+        [STATE_GIL] = "waiting for the GIL",
     };
     return words[state];
 }
 
 static struct profile_wait wait_at(const struct profile *profile, uint32_t node, enum thread_state state) {
     uint32_t above = node_function(profile, profile->nodes.items[node].parent);
-    return (struct profile_wait){
-        asking_line(profile, node),
-        profile->functions.items[above].kind == FUNCTION_KIND_SYSTEM_CALL ? above : 0, state};
+    return (struct profile_wait){asking_line(profile, node),
+                                 profile->functions.items[above].kind == FUNCTION_KIND_SYSTEM_CALL ? above
+                                                                                                   : 0,
+                                 state, profile->nodes.items[node].is_in_device_call};
 }
 
 void add_wait(struct wait_table *table, struct profile *profile, uint32_t node, struct profile_thread *thread,
@@ -52,7 +54,7 @@ void wait_table_deinit(struct wait_table *table) {
 
 void find_verdict(struct profile *profile) {
     struct profile_run *run = &profile->run;
-    if (!profile->threads.count || run->wall_s < 0.02)
+    if (!profile->threads.count || run->wall_s < 0.02 || profile_is_imported(profile))
         return;
     double runnable_s = 0;
     ARRAY_EACH (thread, profile->threads)

@@ -2,13 +2,13 @@
 
 #include "base/clock.h"
 #include "base/text.h"
+#include "profile/python.h"
 #include "profile/ranking.h"
 #include "profile/stacks.h"
 
-enum { ENOUGH_SAMPLES = 100 };
 #define NOTICEABLE 0.01
 
-PRINTF_LIKE(3, 4) static void warn(struct profile *profile, const char *kind, const char *format, ...) {
+void warn(struct profile *profile, const char *kind, const char *format, ...) {
     AUTO_BUFFER message = {0};
     va_list values;
     va_start(values, format);
@@ -24,7 +24,13 @@ static double percent(const struct profile *profile, double seconds) {
     return profile->run.cpu_s > 0 ? 100 * seconds / profile->run.cpu_s : 0;
 }
 
+static const char *whole_words(const struct profile *profile) {
+    return profile->run.unit ? profile->run.unit : "CPU time";
+}
+
 static bool is_noticeable(const struct profile *profile, double seconds) {
+    if (profile_is_imported(profile))
+        return seconds > NOTICEABLE * profile->run.cpu_s;
     return seconds >= NOTICEABLE * profile->run.cpu_s && seconds >= 0.002 * profile->run.wall_s &&
            seconds >= 0.005;
 }
@@ -48,6 +54,11 @@ static void warn_of_damage(const struct capture *capture, struct profile *profil
 }
 
 static void warn_of_losses(const struct lane_accounts *accounts, struct profile *profile) {
+    if (profile->run.skipped_samples > GREATER(profile->run.samples / 100, 10))
+        warn(profile, "skipped-samples",
+             "The kernel skipped %s samples, though it had room for them. Their time is under [not sampled]. "
+             "--engine timer does not depend on it.",
+             grouped(profile->run.skipped_samples).text);
     const uint64_t *losses = accounts->losses;
     if (losses[LOSS_SAMPLES])
         warn(profile, "lost-samples",
@@ -66,6 +77,17 @@ static void warn_of_losses(const struct lane_accounts *accounts, struct profile 
              "sampled]. "
              "Lower the rate with -F, or raise kernel.perf_event_max_sample_rate.",
              grouped(losses[LOSS_THROTTLES]).text, (double)losses[LOSS_THROTTLED_NS] / 1e6);
+}
+
+static void warn_of_python(struct profile *profile) {
+    ARRAY_EACH (function, profile->functions)
+        if (!strcmp(function->name, PYTHON_LABEL_UNKNOWN) && is_noticeable(profile, function->cost.total_s))
+            warn(profile, "python-frames",
+                 "%.0f%% of the time is under " PYTHON_LABEL_UNKNOWN
+                 ": they were changing as they were read, or the "
+                 "process had no agent. --engine pause needs none, and `report --interpreter` shows the "
+                 "native frames.",
+                 percent(profile, function->cost.total_s));
 }
 
 static void warn_of_unsampled(const struct lane_accounts *accounts, struct profile *profile) {
@@ -91,8 +113,8 @@ static void warn_of_unsampled(const struct lane_accounts *accounts, struct profi
         warn(profile, "not-sampled", "%.0f%% of the CPU time has no samples. %s",
              percent(profile, seconds[UNSAMPLED_OTHER]),
              !strcmp(profile->run.engine, "timer")
-                 ? "That code ran without the agent: before main, or in a static, sandboxed or foreign "
-                   "program. Try --engine pause."
+                 ? "That code ran in brief bursts between the kernel's ticks, or without the agent: before "
+                   "main, or in a static, sandboxed or foreign program. Try --engine pause."
                  : "Threads ran in very short bursts, or a busy virtual machine delayed the timer. Raise the "
                    "rate with -F, or record again.");
     if (is_noticeable(profile, seconds[UNSAMPLED_UNOBSERVED]))
@@ -122,6 +144,13 @@ static void warn_of_cut_stacks(struct profile *profile) {
         [END_COROUTINE] = "A coroutine's stack does not say who resumed it.",
         [END_TOO_DEEP] = "The limit is 65,536 frames.",
     };
+    static const char *const remedies_for_perf[END_COUNT] = {
+        [END_OF_COPY] = "perf copies more with --call-graph dwarf,65528.",
+        [END_UNKNOWN_CODE] = "Give the files that ran, with --symbols DIR or --sysroot DIR.",
+        [END_NO_CALLER] = "Build that code with -g or -funwind-tables.",
+        [END_TOO_DEEP] = "By frame pointers, the kernel follows 127 frames.",
+        [END_NOT_RECORDED] = "Give perf record the option --call-graph dwarf.",
+    };
     const double *cut_s = profile->run.cut_s;
     double all_s = 0;
     enum stack_end chief = 0;
@@ -129,26 +158,40 @@ static void warn_of_cut_stacks(struct profile *profile) {
         all_s += cut_s[end];
         chief = cut_s[end] > cut_s[chief] ? end : chief;
     }
+    const char *remedy = (profile_is_imported(profile) ? remedies_for_perf : remedies)[chief];
     if (is_noticeable(profile, all_s))
         warn(profile, "cut-stacks",
-             "%.0f%% of the CPU time is on cut stacks (%s%s). Self times are right, but the totals of the "
+             "%.0f%% of the %s is on cut stacks (%s%s). Self times are right, but the totals of the "
              "missing callers are too low. %s",
-             percent(profile, all_s), cut_s[chief] < 0.9 * all_s ? "chiefly: " : "", stack_end_reason(chief),
-             remedies[chief] ? remedies[chief] : "");
+             percent(profile, all_s), whole_words(profile), cut_s[chief] < 0.9 * all_s ? "chiefly: " : "",
+             stack_end_reason(chief), remedy ? remedy : "");
+}
+
+/* By module. A driver's names, and its compiler's, would tell the user nothing. */
+static double *find_driver_times(const struct profile *profile) {
+    double *seconds = NEW_ARRAY(double, profile->modules.count);
+    ARRAY_EACH (sample, profile->samples)
+        if (profile->nodes.items[sample->node].is_in_device_call ||
+            profile->threads.items[sample->thread].is_drivers)
+            seconds[profile->functions.items[node_function(profile, sample->node)].module] += sample->cpu_s;
+    return seconds;
 }
 
 static void warn_of_names(struct profile *profile) {
+    AUTO_FREE double *driver_s = find_driver_times(profile);
     AUTO_RANKING modules = rank_modules(profile);
     ARRAY_EACH (ranked, modules) {
         const struct profile_module *module = &profile->modules.items[ranked->id];
+        if (driver_s[ranked->id] > module->cost.self_s / 2)
+            continue;
         if (*module->problem)
             warn(profile, "debug-info", "%s", module->problem);
         if (is_noticeable(profile, module->unnamed_s))
-            warn(profile, "unnamed-code", "%s lacks names for %.0f%% of the CPU time. %s", module->name,
-                 percent(profile, module->unnamed_s), module->remedy);
+            warn(profile, "unnamed-code", "%s lacks names for %.0f%% of the %s. %s", module->name,
+                 percent(profile, module->unnamed_s), whole_words(profile), module->remedy);
         else if (is_noticeable(profile, module->lineless_s / 10) && *module->remedy && *module->path)
-            warn(profile, "no-lines", "%s lacks lines for %.0f%% of the CPU time. %s", module->name,
-                 percent(profile, module->lineless_s), module->remedy);
+            warn(profile, "no-lines", "%s lacks lines for %.0f%% of the %s. %s", module->name,
+                 percent(profile, module->lineless_s), whole_words(profile), module->remedy);
     }
 }
 
@@ -183,14 +226,75 @@ static void warn_of_the_run(const struct capture *capture, struct profile *profi
              run->samples ? "With so few samples, every share is rough." : "There are no samples.");
 }
 
+static const char *doubt_words(const struct profile_stage *stage) {
+    static const char *const words[DOUBT_COUNT] = {
+        [DOUBT_SHARED_POOL] = "Several stages used one pool at once.",
+        [DOUBT_HANDED_OUT_EARLIER] =
+            "That work also ran before the stage, or beside it, so an earlier one may have handed it out.",
+        [DOUBT_OWN_ACCORD] = "Those threads may have been working of their own accord.",
+    };
+    return words[stage->chief_doubt];
+}
+
+static void warn_of_stages(struct profile *profile) {
+    AUTO_RANKING stages = rank_stages(profile);
+    const struct profile_stage *open = NULL, *doubtful = NULL, *prorated = NULL;
+    size_t open_count = 0;
+    double doubtful_s = 0;
+    ARRAY_EACH (ranked, stages) {
+        const struct profile_stage *stage = &profile->stages.items[ranked->id];
+        prorated = stage->times.is_prorated && !prorated ? stage : prorated;
+        open = stage->was_left_open && !open_count++ ? stage : open;
+        if (stage->doubtful_cpu_s > GREATER(doubtful_s, 0.15 * stage->cpu_s) &&
+            is_noticeable(profile, stage->doubtful_cpu_s))
+            doubtful_s = (doubtful = stage)->doubtful_cpu_s;
+    }
+    if (open)
+        warn(profile, "stage-open",
+             "The stage \"%.100s\"%s was still open when its thread ended. Such a call counts until then, "
+             "unless "
+             "the "
+             "stage was begun again inside it. Check that each whyslow_tic has a whyslow_toc.",
+             open->name, open_count > 1 ? ", among others," : "");
+    if (doubtful)
+        warn(profile, "stage-estimate",
+             "Which stage other threads worked for is an estimate: %.0f%% of the CPU time of %.100s, and of "
+             "its "
+             "functions, may belong elsewhere. %s Marking the jobs themselves gives their true times.",
+             100 * doubtful_s / doubtful->cpu_s, doubtful->name, doubt_words(doubtful));
+    if (prorated)
+        warn(profile, "stage-prorated",
+             "The calls of %.100s were too many to store one by one, so its wall time and calls within this "
+             "selection are estimates, as for any stage with ~ or no count.",
+             prorated->name);
+}
+
+/* The importer has said what its source lacks and has lost. */
+static void warn_of_import(const struct capture *capture, struct profile *profile) {
+    ARRAY_EACH (note, capture->notes) {
+        warn(profile, note->kind, "%s", note->message);
+        profile->warnings.items[profile->warnings.count - 1].is_about_damage = note_is_about_damage(note);
+    }
+    if (profile->run.samples && profile->run.samples < ENOUGH_SAMPLES)
+        warn(profile, "few-samples", "With so few samples, every share is rough.");
+    warn_of_cut_stacks(profile);
+    warn_of_names(profile);
+}
+
 void add_warnings(const struct capture *capture, const struct lane_accounts *accounts,
                   struct profile *profile) {
     warn_of_damage(capture, profile);
+    if (profile_is_imported(profile)) {
+        warn_of_import(capture, profile);
+        return;
+    }
     warn_of_losses(accounts, profile);
     ARRAY_EACH (note, capture->notes)
         warn(profile, note->kind, "%s", note->message);
     warn_of_the_run(capture, profile);
     warn_of_unsampled(accounts, profile);
+    warn_of_python(profile);
+    warn_of_stages(profile);
     warn_of_cut_stacks(profile);
     warn_of_names(profile);
 }

@@ -1,10 +1,14 @@
 #include "record/agent_link.h"
 
 #include "base/file.h"
+#include "channel/own_abi.h"
+#include "record/devices/device_link.h"
 #include "record/mappings.h"
+#include "record/own_libraries.h"
+#include "record/python/messages.h"
+#include "record/shared_memory.h"
 
 #include <errno.h>
-#include <fcntl.h>
 #include <stdio.h>
 #include <sys/mman.h>
 #include <sys/utsname.h>
@@ -18,32 +22,14 @@ uint64_t kernel_tick_ns(void) {
     return timespec_ns(tick);
 }
 
-/* CONFIG_POSIX_CPU_TIMERS_TASK_WORK cannot be probed quickly. On x86 it is always on from Linux 5.9. */
+/* CONFIG_POSIX_CPU_TIMERS_TASK_WORK cannot be probed quickly. It is always on from Linux 5.9 on x86, and
+ * from 5.16 on AArch64. 32-bit ARM lacks it. */
 bool kernel_defers_timer_signals(void) {
     struct utsname system;
     char *rest = system.release;
     long major = uname(&system) ? 0 : strtol(rest, &rest, 10);
-    return major > 5 || (major == 5 && strtol(rest + 1, NULL, 10) >= 9);
-}
-
-static bool find_library(struct agent_link *link, struct error *error) {
-    AUTO_FREE char *program = realpath("/proc/self/exe", NULL);
-    AUTO_FREE char *folder = path_folder(program ? program : ".");
-    static const char *const places[] = {LIBRARY_NAME, "../lib/whyslow/" LIBRARY_NAME};
-    for (size_t i = 0; i < COUNT_OF(places); i++) {
-        AUTO_FREE char *path = path_resolve(folder, places[i]);
-        link->library_fd = open_regular(path);
-        if (link->library_fd < 0)
-            continue;
-        /* The loader splits LD_PRELOAD at spaces and colons, and expands dollars. */
-        if (strpbrk(path, " :$") || strlen(path) >= PRELOAD_PATH_SIZE)
-            snprintf(link->preload.agent_path, PRELOAD_PATH_SIZE, "/proc/%d/fd/%d", getpid(),
-                     link->library_fd);
-        else
-            snprintf(link->preload.agent_path, PRELOAD_PATH_SIZE, "%s", path);
-        return true;
-    }
-    return FAIL(error, LIBRARY_NAME " is neither beside whyslow nor in ../lib/whyslow");
+    return IS_WIDE &&
+           (major > 5 || (major == 5 && strtol(rest + 1, NULL, 10) >= (OWN_MACHINE == EM_X86_64 ? 9 : 16)));
 }
 
 bool agent_link_open(uint64_t period_ns, struct agent_link *link, struct error *error) {
@@ -53,23 +39,20 @@ bool agent_link_open(uint64_t period_ns, struct agent_link *link, struct error *
                                 .opened_at_ns = now_ns()};
     if (!procfs_is_ours())
         return FAIL(error, "/proc is not mounted for this pid namespace");
-    if (!find_library(link, error))
-        return false;
-    /* Sealed, so that the program cannot shrink it under us. */
-    link->fd = memfd_create("whyslow-channel", MFD_CLOEXEC | MFD_ALLOW_SEALING);
-    void *mapped = link->fd < 0 || ftruncate(link->fd, sizeof(struct channel)) ||
-                           fcntl(link->fd, F_ADD_SEALS, F_SEAL_SHRINK | F_SEAL_GROW | F_SEAL_SEAL)
-                       ? MAP_FAILED
-                       : mmap(NULL, sizeof(struct channel), PROT_READ | PROT_WRITE, MAP_SHARED, link->fd, 0);
-    if (mapped == MAP_FAILED)
+    link->library_fd = open_own_library(LIBRARY_NAME, link->preload.agent_path, PRELOAD_PATH_SIZE);
+    if (link->library_fd < 0)
+        return FAIL(error, LIBRARY_NAME " is neither beside whyslow nor in ../lib/whyslow");
+    link->channel =
+        shared_memory_create("whyslow-channel", sizeof(struct channel), sizeof(struct channel), &link->fd);
+    if (!link->channel)
         return FAIL(error, "its shared memory cannot be made (%s)", strerror(errno));
-    link->channel = mapped;
     link->copy = allocate_zeroed(LARGE_SLOT + 1, 1);
     snprintf(link->preload.channel_entry, sizeof link->preload.channel_entry,
              CHANNEL_VARIABLE "/proc/%d/fd/%d", getpid(), link->fd);
     habitat_find(&link->preload.habitat);
     link->channel->magic = CHANNEL_MAGIC;
     link->channel->period_ns = link->period_ns;
+    link->channel->paced_period_ns = period_ns;
     link->channel->tick_ns = kernel_tick_ns();
     link->channel->habitat = link->preload.habitat;
     return true;
@@ -84,6 +67,12 @@ void agent_link_close(struct agent_link *link) {
     ARRAY_FREE(link->ready);
     free(link->copy);
     *link = (struct agent_link){.fd = -1, .library_fd = -1};
+}
+
+void agent_link_offer_stages(struct agent_link *link, const char entry[64]) {
+    memcpy(link->preload.stages_entry, entry, sizeof link->preload.stages_entry);
+    if (link->channel)
+        memcpy(link->channel->stages_entry, entry, sizeof link->channel->stages_entry);
 }
 
 void agent_link_assign(struct agent_link *link, unsigned tasks) {
@@ -106,17 +95,26 @@ static char *coming_mappings(void *context, pid_t pid) {
     return NULL;
 }
 
-static void on_sample(struct agent_link *link, struct recorder *recorder, const struct message *message) {
+static void on_sample(struct agent_link *link, struct recorder *recorder, struct thread *thread,
+                      const struct message *message) {
     bool is_kernel = message->values[1];
-    struct raw_sample sample = {message->time_ns,       message->values[is_kernel],
-                                WEIGHT_CPU_NS,          message->pid,
-                                message->tid,           is_kernel ? STATE_KERNEL : STATE_USER,
-                                arch_by_id(ARCH_X86_64)};
+    struct raw_sample sample = {message->time_ns,
+                                message->values[is_kernel],
+                                WEIGHT_CPU_NS,
+                                message->pid,
+                                message->tid,
+                                is_kernel ? STATE_KERNEL : STATE_USER,
+                                arch_of_host(sizeof(void *))};
     struct cursor body = cursor_over((struct span){message->body, message->body_size});
-    for (unsigned number = 0; number < SAMPLE_REGISTER_COUNT; number++)
+    bool has_python = message->kind == MESSAGE_PYTHON_SAMPLE;
+    if (has_python && !python_on_sample(recorder, thread, &body, &sample) && !body.failed)
+        return;
+    for (unsigned number = 0; number < sample.arch->register_count; number++)
         register_set(&sample.registers, number, cursor_u64(&body));
     sample.stack = cursor_rest(&body);
-    bool is_wanted = link->tasks & (is_kernel ? AGENT_SAMPLES_KERNEL : AGENT_SAMPLES_USER);
+    bool is_wanted = link->tasks & (has_python  ? AGENT_SAMPLES_PYTHON
+                                    : is_kernel ? AGENT_SAMPLES_KERNEL
+                                                : AGENT_SAMPLES_USER);
     if (body.failed || !is_wanted ||
         sample.weight > elapsed_ns(recorder->clock.origin_ns, message->time_ns) + 2 * link->period_ns)
         link->refused_count++;
@@ -140,6 +138,7 @@ static void on_thread_start(struct recorder *recorder, struct thread *thread, co
     struct unwound_frame entry = {code_region_at(&process->regions, message->values[0]), message->values[0]};
     const struct thread *creator = map_pointer(&tasks->threads, message->values[1]);
     thread->lane.entry_frame = entry.region ? intern_frame(&recorder->stacks, &entry) : 0;
+    thread->lane.creator = creator ? creator->lane.id : 0;
     tasks_write_lane(tasks, thread, *thread->name || !creator ? thread->name : creator->name);
 }
 
@@ -203,10 +202,22 @@ static void deliver(struct agent_link *link, struct recorder *recorder, const st
     case MESSAGE_MAPPINGS:
         thread->process->has_stale_mappings = reports_tasks;
         break;
+    case MESSAGE_PYTHON_START:
+        python_on_start(recorder, thread, message);
+        break;
+    case MESSAGE_PYTHON_READING:
+        link->refused_count += !python_on_reading(recorder, thread, message);
+        break;
+    case MESSAGE_DEVICE_QUEUE:
+    case MESSAGE_DEVICE_OPERATION:
+    case MESSAGE_DEVICE_SITE:
+        link->refused_count += !link->devices || !device_link_on_message(link->devices, thread, message);
+        break;
+    case MESSAGE_PYTHON_SAMPLE:
     case MESSAGE_SAMPLE:
         /* Otherwise it is of the program before an exec, which another source has already reported. */
         if (message->time_ns >= thread->process->executed_at_ns)
-            on_sample(link, recorder, message);
+            on_sample(link, recorder, thread, message);
         break;
     default:
         link->refused_count++;
@@ -252,7 +263,10 @@ size_t agent_link_drain(struct agent_link *link, struct recorder *recorder, uint
         message->body[message->body_size] = 0;
         __atomic_store_n(&channel->states[ready.slot], SLOT_FREE, __ATOMIC_RELEASE);
         bool has_sane_time = message->time_ns <= now && message->time_ns >= link->opened_at_ns;
-        if (has_sane_time && is_ours(link, &recorder->tasks, message))
+        if (message->kind == MESSAGE_PYTHON_CODE)
+            link->refused_count += !python_places_add(&recorder->python.places, message->pid,
+                                                      (const void *)message->body, message->body_size);
+        else if (has_sane_time && is_ours(link, &recorder->tasks, message))
             deliver(link, recorder, message);
         else
             link->refused_count += !has_sane_time || link->tasks & AGENT_REPORTS_TASKS;

@@ -20,12 +20,15 @@ struct agent_link {
     struct message *copy; /* which the program cannot change while we read it */
     uint32_t dropped_samples, dropped_events;
     size_t refused_count;
+    struct device_link *devices;
 };
 
 /* False, with the reason, if there can be no agent. The link needs agent_link_close either way. */
 bool agent_link_open(uint64_t period_ns, struct agent_link *link, struct error *error);
 void agent_link_close(struct agent_link *link);
 
+/* `entry` is for the environment. It works without an agent too. */
+void agent_link_offer_stages(struct agent_link *link, const char entry[64]);
 /* Of enum agent_task. Sampling cannot be added once the program runs. */
 void agent_link_assign(struct agent_link *link, unsigned tasks);
 /* Returns how many messages there were. */

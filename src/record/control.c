@@ -28,6 +28,21 @@ void control_withdraw(int capture_fd) {
     set_lock(capture_fd, LISTENING_BYTE, false);
 }
 
+enum recording_state control_state(int capture_fd) {
+    return holder_of(capture_fd, RECORDING_BYTE)   ? RECORDING_ON
+           : holder_of(capture_fd, LISTENING_BYTE) ? RECORDING_PAUSED
+                                                   : RECORDING_OVER;
+}
+
+bool control_tell(pid_t recorder, enum control_request request) {
+    return recorder > 0 && !sigqueue(recorder, CONTROL_SIGNAL, (union sigval){.sival_int = (int)request});
+}
+
+bool control_post(int capture_fd, enum control_request request) {
+    pid_t recorder = holder_of(capture_fd, LISTENING_BYTE);
+    return control_tell(recorder, request);
+}
+
 bool control_send(const char *capture_path, enum control_request request, struct error *error) {
     AUTO_CLOSE int fd = open_regular(capture_path);
     pid_t recorder = fd < 0 ? 0 : holder_of(fd, LISTENING_BYTE);
@@ -35,7 +50,7 @@ bool control_send(const char *capture_path, enum control_request request, struct
         return FAIL(error,
                     "nothing is recording to %s. Give the FILE of a `whyslow record` that is still running.",
                     capture_path);
-    if (sigqueue(recorder, CONTROL_SIGNAL, (union sigval){.sival_int = (int)request}))
+    if (!control_tell(recorder, request))
         return FAIL(error, "cannot reach the recorder of %s: %s. Be the user who started it.", capture_path,
                     strerror(errno));
     for (int waited_ms = 0; holder_of(fd, LISTENING_BYTE) == recorder; waited_ms++) {

@@ -15,5 +15,10 @@ enum control_request { CONTROL_NONE, CONTROL_PAUSE = 0x77735031, CONTROL_RESUME,
 void control_announce(int capture_fd, bool is_paused);
 void control_withdraw(int capture_fd);
 
+enum recording_state { RECORDING_OVER, RECORDING_PAUSED, RECORDING_ON };
+enum recording_state control_state(int capture_fd);
+bool control_tell(pid_t recorder, enum control_request request);
+/* Does not wait. False if there is no recorder to tell. */
+bool control_post(int capture_fd, enum control_request request);
 /* Returns once the recorder has done it. */
 bool control_send(const char *capture_path, enum control_request request, struct error *error);

@@ -7,38 +7,31 @@
 #define FIRST_CONTEXT_MARK ((uint64_t)-4095)
 
 void kernel_frames_deinit(struct kernel_frames *frames) {
-    map_deinit(&frames->labels);
     map_deinit(&frames->known_places);
     ARRAY_FREE(frames->result);
-}
-
-static uint32_t label_frame(struct kernel_frames *frames, enum label_kind kind, const char *text) {
-    uint64_t key = hash_bytes(kind, text, strlen(text));
-    uint32_t frame = map_id(&frames->labels, key);
-    if (!frame) {
-        struct capture_writer *writer = frames->stacks->modules->writer;
-        capture_write(writer, RECORD_LABEL, &(struct label_record){++frames->label_count, kind, text});
-        frame = capture_write_frame(writer, (struct frame){frames->label_count, .kind = FRAME_LABEL});
-        map_put_id(&frames->labels, key, frame);
-    }
-    return frame;
 }
 
 uint32_t system_call_frame(struct kernel_frames *frames, const struct arch *arch, int64_t number) {
     enum { MOST_NUMBERS = 2048 };
     if (number == NO_SYSTEM_CALL)
-        return label_frame(frames, LABEL_KERNEL_WORK, "faults and interrupts");
+        return intern_label_frame(frames->stacks, LABEL_KERNEL_WORK, "faults and interrupts");
     if (number < 0 || number > MOST_NUMBERS)
-        return label_frame(frames, LABEL_SYSTEM_CALL, "unknown call");
+        return intern_label_frame(frames->stacks, LABEL_SYSTEM_CALL, "unknown call");
     const char *name = system_call_name(arch, number);
     AUTO_FREE char *numbered = name ? NULL : format_text("call %" PRId64, number);
-    return label_frame(frames, LABEL_SYSTEM_CALL, name ? name : numbered);
+    return intern_label_frame(frames->stacks, LABEL_SYSTEM_CALL, name ? name : numbered);
 }
 
-static uint32_t entry_frame(struct kernel_frames *frames, const struct unwound_stack *user) {
+uint32_t kernel_entry_frame(struct kernel_frames *frames, const struct unwound_stack *user,
+                            const struct registers *registers) {
     const struct code_region *region = user->frames.items[0].region;
     if (!region || !region->module)
         return 0;
+    const struct arch *arch = region->module->code.arch;
+    if (arch->link_register)
+        return registers
+                   ? system_call_frame(frames, arch, system_call_in_registers(user->frames.items, registers))
+                   : 0;
     uint64_t key = 0;
     for (size_t depth = 0; depth < LESSER(user->frames.count, 4); depth++) {
         const struct unwound_frame *frame = &user->frames.items[depth];
@@ -49,16 +42,15 @@ static uint32_t entry_frame(struct kernel_frames *frames, const struct unwound_s
     if (!frame) {
         if (frames->known_places.count > 50000)
             map_deinit(&frames->known_places);
-        frame = system_call_frame(frames, region->module->code.arch, system_call_before(user));
+        frame = system_call_frame(frames, arch, system_call_before(user));
         map_put_id(&frames->known_places, key, frame);
     }
     return frame;
 }
 
-const struct frame_ids *kernel_frames_below(struct kernel_frames *frames, const struct unwound_stack *user,
-                                            struct span chain) {
+const struct frame_ids *kernel_frames_below(struct kernel_frames *frames, uint32_t entry, struct span chain) {
     frames->result.count = 0;
-    uint32_t entry = user ? entry_frame(frames, user) : 0;
+
     if (entry)
         ARRAY_PUSH(frames->result, entry);
     if (chain.size && !frames->kernel)

@@ -2,6 +2,7 @@
 
 #include "base/clock.h"
 #include "base/file.h"
+#include "binary/archive.h"
 
 #include <dirent.h>
 #include <elf.h>
@@ -40,7 +41,7 @@ static bool adopt(int fd, struct mapped_file *file) {
 
 static bool has_same_code(pid_t pid, const struct mapping *mapping, const struct mapped_file *file) {
     struct span expected = span_from(file->bytes, mapping->file_offset);
-    expected.size = LESSER(expected.size, LESSER(mapping->size, (size_t)1 << 20));
+    expected.size = (size_t)LESSER(expected.size, LESSER(mapping->size, (size_t)1 << 20));
     AUTO_FREE uint8_t *live = reallocate(NULL, expected.size, 1);
     return expected.size &&
            span_equal(expected, (struct span){live, process_read(pid, mapping->start, live, expected.size)});
@@ -92,7 +93,7 @@ static int rebuild_from(pid_t pid, uint64_t base, struct span header, const stru
                 continue;
             ARRAY_EXTEND(rebuilt, segment->file_offset + segment->file_size);
             process_read(pid, segment->address + bias, rebuilt.items + segment->file_offset,
-                         segment->file_size);
+                         (size_t)segment->file_size);
         }
     }
     elf_image_deinit(&image);
@@ -124,12 +125,25 @@ bool mapped_file_open(pid_t pid, const struct mapping *mapping, struct mapped_fi
            try_open_descriptors(pid, mapping, file) || try_memory(pid, mapping, file);
 }
 
+char *mapped_file_open_member(pid_t pid, const struct mapping *mapping, struct mapped_file *file) {
+    struct archive_member member;
+    if (mapped_file_open(pid, mapping, file) && !file->is_elf &&
+        archive_member_at(file->bytes, mapping->file_offset, &member) &&
+        (file->is_elf = elf_image_init(member.bytes, &file->image)) && file->image.arch) {
+        file->image_offset = (uint64_t)(member.bytes.bytes - file->bytes.bytes);
+        return format_text("%s" ARCHIVE_SEPARATOR "%.*s", mapping->path, (int)member.name.size,
+                           (const char *)member.name.bytes);
+    }
+    mapped_file_close(file);
+    return NULL;
+}
+
 bool mapped_file_open_vdso(pid_t pid, const struct mapping *mapping, struct mapped_file *file) {
-    AUTO_FREE uint8_t *image = allocate_zeroed(mapping->size, 1);
-    size_t size = process_read(pid, mapping->start, image, mapping->size);
+    AUTO_FREE uint8_t *image = allocate_zeroed((size_t)mapping->size, 1);
+    size_t size = process_read(pid, mapping->start, image, (size_t)mapping->size);
     /* Processes of one word size share it, so ours serves when that one has gone or may not be read. */
     if (!size && (mapping->start > UINT32_MAX) == (sizeof(void *) == 8) && getauxval(AT_SYSINFO_EHDR)) {
-        size = mapping->size;
+        size = (size_t)mapping->size;
         memcpy(image, (const void *)getauxval(AT_SYSINFO_EHDR), size); // NOLINT(performance-no-int-to-ptr)
     }
     if (adopt(memory_file((struct span){image, size}), file) && file->is_elf)

@@ -7,6 +7,7 @@
 struct mapped_file {
     int fd;
     struct span bytes;
+    uint64_t image_offset; /* not 0 for a member of an archive */
     bool is_elf;
     bool is_from_memory; /* rebuilt from the process's memory: it has code and unwind tables, but no names */
     struct elf_image image;
@@ -14,6 +15,8 @@ struct mapped_file {
 };
 
 bool mapped_file_open(pid_t pid, const struct mapping *mapping, struct mapped_file *file);
+/* For a library inside an APK. Gives its path, for the caller to free; or NULL, with nothing to close. */
+char *mapped_file_open_member(pid_t pid, const struct mapping *mapping, struct mapped_file *file);
 bool mapped_file_open_vdso(pid_t pid, const struct mapping *mapping, struct mapped_file *file);
 /* Whether someone has written to it since it was opened. */
 bool mapped_file_has_changed(const struct mapped_file *file);

@@ -37,6 +37,7 @@ bool mappings_reread(struct tasks *tasks, struct process *process) {
     if (!tasks->has_mapping_events) {
         address_space_clear(&process->regions);
         process->arch = NULL;
+        process->python.binary = NULL;
     }
     procfs_each_code_mapping(maps, add_to_process, &rereading);
     return true;

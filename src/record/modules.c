@@ -3,6 +3,7 @@
 #include "base/clock.h"
 #include "base/file.h"
 #include "base/text.h"
+#include "record/python/binaries.h"
 
 #include <sys/resource.h>
 #include <sys/stat.h>
@@ -21,7 +22,7 @@ void module_table_init(struct capture_writer *writer, struct module_table *table
     struct rlimit files = {0};
     getrlimit(RLIMIT_NOFILE, &files);
     /* Each file is also a mapping, and the kernel allows 65,530 of those. */
-    size_t limit = LESSER(files.rlim_cur, 30000);
+    size_t limit = (size_t)LESSER(files.rlim_cur, 30000);
     *table = (struct module_table){.writer = writer,
                                    .open_limit = limit / 2 > SPARE_DESCRIPTORS ? limit / 2 : limit / 4};
 }
@@ -37,6 +38,7 @@ void module_table_deinit(struct module_table *table) {
         struct recorded_module *module = *each;
         release(module);
         map_deinit(&module->frame_ids);
+        map_deinit(&module->hits);
         free((void *)module->record.path);
         free((void *)module->record.build_id.bytes);
         free(module->generated);
@@ -46,8 +48,8 @@ void module_table_deinit(struct module_table *table) {
     map_deinit(&table->by_identity);
 }
 
-static struct recorded_module *add_module(struct module_table *table, enum module_kind kind, const char *path,
-                                          struct span build_id) {
+struct recorded_module *module_table_add(struct module_table *table, enum module_kind kind, const char *path,
+                                         struct span build_id) {
     struct recorded_module *module = NEW(struct recorded_module);
     module->record =
         (struct module_record){.kind = kind,
@@ -94,7 +96,7 @@ static struct recorded_module *module_for_open_file(struct module_table *table, 
         mapped_file_close(file);
         return module;
     }
-    module = add_module(table, kind, mapping->path, by_build_id.build_id);
+    module = module_table_add(table, kind, mapping->path, by_build_id.build_id);
     if (by_build_id.build_id.size)
         map_put_pointer(&table->by_identity, identity_of(&by_build_id), module);
     module->file = *file;
@@ -102,6 +104,7 @@ static struct recorded_module *module_for_open_file(struct module_table *table, 
     module->record.modified_unix_ns = file->is_from_memory ? 0 : file->modified_unix_ns;
     module->can_unwind = true;
     unwind_module_init(&module->file.image, &module->unwinder);
+    python_examine_module(table, module);
     table->open_count++;
     return module;
 }
@@ -130,9 +133,26 @@ static struct recorded_module *module_for_file(struct module_table *table, pid_t
             return NULL;
         module = map_pointer(&table->by_identity, identity_of(mapping));
         if (!module || module->record.kind != MODULE_UNREADABLE)
-            module = add_module(table, MODULE_UNREADABLE, mapping->path, mapping->build_id);
+            module = module_table_add(table, MODULE_UNREADABLE, mapping->path, mapping->build_id);
     }
     map_put_pointer(&table->by_identity, identity_of(mapping), module);
+    return module;
+}
+
+static struct recorded_module *module_for_member(struct module_table *table, pid_t pid,
+                                                 struct mapping mapping) {
+    struct mapped_file file;
+    make_room_for_file(table);
+    AUTO_FREE char *path = mapped_file_open_member(pid, &mapping, &file);
+    if (!path)
+        return module_for_file(table, pid, &mapping);
+    mapping.path = path;
+    struct recorded_module *module = find_open(table, &mapping);
+    if (module)
+        mapped_file_close(&file);
+    else
+        module = module_for_open_file(table, &mapping, MODULE_FILE, &file);
+    map_put_pointer(&table->by_identity, identity_of(&mapping), module);
     return module;
 }
 
@@ -146,7 +166,8 @@ struct recorded_module *module_for_mapping(struct module_table *table, pid_t pid
         mapping->path, strlen(mapping->path) - (ends_with(mapping->path, deleted) ? strlen(deleted) : 0));
     struct mapping plain = *mapping;
     plain.path = path;
-    return module_for_file(table, pid, &plain);
+    return ends_with(path, ".apk") ? module_for_member(table, pid, plain)
+                                   : module_for_file(table, pid, &plain);
 }
 
 static struct span live_code_at(void *source, uint64_t address) {
@@ -163,7 +184,7 @@ static struct span live_code_at(void *source, uint64_t address) {
 struct recorded_module *module_for_generated_code(struct module_table *table, pid_t pid,
                                                   const struct arch *arch) {
     AUTO_FREE char *map_path = format_text("/tmp/perf-%d.map", procfs_own_pid(pid));
-    struct recorded_module *module = add_module(table, MODULE_GENERATED, map_path, (struct span){0});
+    struct recorded_module *module = module_table_add(table, MODULE_GENERATED, map_path, (struct span){0});
     module->generated = NEW(struct generated_code);
     module->generated->pid = pid;
     module->record.modified_unix_ns = clock_ns(CLOCK_REALTIME);
@@ -175,16 +196,18 @@ struct recorded_module *module_for_generated_code(struct module_table *table, pi
 
 struct recorded_module *module_for_kernel(struct module_table *table) {
     AUTO_FREE char *boot = procfs_boot_id();
-    return add_module(table, MODULE_KERNEL, "[kernel]", (struct span){(const uint8_t *)boot, strlen(boot)});
+    return module_table_add(table, MODULE_KERNEL, "[kernel]",
+                            (struct span){(const uint8_t *)boot, strlen(boot)});
 }
 
 uint64_t module_bias(const struct recorded_module *module, const struct mapping *mapping) {
     uint64_t difference = 0;
     if (module->generated)
         return 0;
-    if (module->can_unwind)
-        elf_offset_to_address(&module->file.image, mapping->file_offset, mapping->size, &difference);
-    return mapping->start - mapping->file_offset - difference;
+    uint64_t offset = mapping->file_offset - module->file.image_offset;
+    if (module->file.is_elf)
+        elf_offset_to_address(&module->file.image, offset, mapping->size, &difference);
+    return mapping->start - offset - difference;
 }
 
 uint32_t module_write(struct module_table *table, struct recorded_module *module) {
@@ -217,13 +240,17 @@ void module_find_perf_map(struct recorded_module *module) {
 }
 
 void module_table_tend(struct module_table *table) {
-    size_t cached = 0;
-    ARRAY_EACH (each, table->all)
-        cached += unwind_module_cached_count(&(*each)->unwinder);
+    size_t sites = 0, decoded = 0;
+    ARRAY_EACH (each, table->all) {
+        sites += (*each)->unwinder.sites.count;
+        decoded += (*each)->unwinder.code.decoded.count + (*each)->unwinder.code.answers.count;
+    }
     ARRAY_EACH (each, table->all) {
         struct recorded_module *module = *each;
-        if (module->generated || cached > MAX_CACHED)
+        if (module->generated || sites > MAX_CACHED)
             unwind_module_forget(&module->unwinder);
+        else if (decoded > MAX_CACHED) /* the rules that came of them are worth far more */
+            code_forget(&module->unwinder.code);
         if (module->generated && module->mapping_count) {
             module->generated->window_size = 0;
             module_find_perf_map(module);

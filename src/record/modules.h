@@ -3,6 +3,7 @@
 #pragma once
 #include "capture/writer.h"
 #include "record/mapped_file.h"
+#include "record/python/state.h"
 #include "unwind/module.h"
 
 struct generated_code;
@@ -13,7 +14,9 @@ struct recorded_module {
     bool can_unwind;
     struct unwind_module unwinder;
     struct generated_code *generated;
+    struct python_binary python;
     struct map frame_ids; /* by address << 1 | is_return */
+    struct map hits;      /* user-mode samples, by address */
     uint64_t self_samples;
     size_t mapping_count; /* in live processes */
 };
@@ -24,11 +27,15 @@ struct module_table {
     struct map by_identity;
     uint64_t written_count;
     size_t open_count, open_limit;
+    bool reads_python, is_imported;
 };
 
 void module_table_init(struct capture_writer *writer, struct module_table *table);
 void module_table_deinit(struct module_table *table);
 
+/* It has no file yet. */
+struct recorded_module *module_table_add(struct module_table *table, enum module_kind kind, const char *path,
+                                         struct span build_id);
 /* NULL if the mapping is not of a binary, and so holds generated code. */
 struct recorded_module *module_for_mapping(struct module_table *table, pid_t pid,
                                            const struct mapping *mapping);

@@ -146,3 +146,9 @@ size_t process_read(pid_t pid, uint64_t address, void *bytes, size_t size) {
     ssize_t got = process_vm_readv(pid, &here, 1, &there, 1, 0);
     return got > 0 ? (size_t)got : 0;
 }
+
+bool process_write(pid_t pid, uint64_t address, const void *bytes, size_t size) {
+    struct iovec from = {(void *)bytes, size},
+                 to = {(void *)(uintptr_t)address, size}; // NOLINT(performance-no-int-to-ptr)
+    return process_vm_writev(pid, &from, 1, &to, 1, 0) == (ssize_t)size;
+}

@@ -47,3 +47,4 @@ uint64_t procfs_clock_offset_ns(void);
 
 /* Returns how many bytes could be read. The process is not stopped. */
 size_t process_read(pid_t pid, uint64_t address, void *bytes, size_t size);
+bool process_write(pid_t pid, uint64_t address, const void *bytes, size_t size);

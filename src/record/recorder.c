@@ -1,6 +1,8 @@
 #include "record/recorder.h"
 
 #include "record/mappings.h"
+#include "record/replay/replayer.h"
+#include "record/stack_owners.h"
 
 void recorder_init(struct capture_writer *writer, uint64_t start_ns, uint64_t period_ns,
                    struct recorder *recorder) {
@@ -9,22 +11,33 @@ void recorder_init(struct capture_writer *writer, uint64_t start_ns, uint64_t pe
         .clock = {start_ns},
         .stacks = {.modules = &recorder->modules},
         .kernel_frames = {&recorder->stacks},
+        .python = {{&recorder->stacks}, &recorder->tasks},
         .tasks = {.modules = &recorder->modules,
                   .later_reads = &recorder->later_reads,
                   .clock = &recorder->clock},
     };
     module_table_init(writer, &recorder->modules);
+    recorder->replayer = replayer_create(&recorder->stacks);
     watcher_init(&recorder->tasks.watcher);
     later_reads_init(&recorder->stacks, &recorder->clock, period_ns, &recorder->later_reads);
 }
 
 void recorder_deinit(struct recorder *recorder) {
+    pacers_deinit(&recorder->pacers);
+    python_timers_deinit(&recorder->python_timers);
+    python_stacks_deinit(&recorder->python);
+    replayer_destroy(recorder->replayer);
     later_reads_deinit(&recorder->later_reads);
     watcher_deinit(&recorder->tasks.watcher);
     kernel_frames_deinit(&recorder->kernel_frames);
     stack_table_deinit(&recorder->stacks);
     module_table_deinit(&recorder->modules);
     ARRAY_FREE(recorder->unwound.frames);
+    ARRAY_FREE(recorder->moments);
+}
+
+void recorder_note_moment(struct recorder *recorder, const struct thread *thread, uint64_t time_ns) {
+    ARRAY_PUSH(recorder->moments, (struct moment){time_ns, (uint32_t)thread->lane.id});
 }
 
 void recorder_on_loss(struct recorder *recorder, uint64_t time_ns, enum loss_kind kind, uint64_t amount) {
@@ -56,6 +69,7 @@ static void write_raw(struct recorder *recorder, struct process *process, const 
 void recorder_unwind(struct recorder *recorder, struct process *process, struct unwind_start start) {
     struct unwound_stack *unwound = &recorder->unwound;
     mappings_refresh(&recorder->tasks, process, DOUBT_ROUTINE);
+    process->regions.aliases = recorder->aliases;
     start.regions = &process->regions;
     unwind(&start, unwound);
     bool is_odd = unwound->repairs || (unwound->end != END_THREAD_ENTRY && unwound->end != END_OF_COPY);
@@ -75,10 +89,12 @@ static bool has_entered_program(struct process *process, const struct raw_sample
 static const struct frame_ids *frames_below(struct recorder *recorder, const struct raw_sample *raw,
                                             const struct unwound_stack *user) {
     struct kernel_frames *frames = &recorder->kernel_frames;
-    bool tells_entry = raw->state == STATE_KERNEL && !raw->knows_system_call;
-    kernel_frames_below(frames, tells_entry ? user : NULL, raw->kernel_chain);
+    uint32_t entry = 0;
     if (raw->state == STATE_KERNEL && raw->knows_system_call)
-        ARRAY_PUSH(frames->result, system_call_frame(frames, raw->arch, raw->system_call));
+        entry = system_call_frame(frames, raw->arch, raw->system_call);
+    else if (raw->state == STATE_KERNEL && user)
+        entry = kernel_entry_frame(frames, user, &raw->registers);
+    kernel_frames_below(frames, entry, raw->kernel_chain);
     if (raw->kernel_chain.size && frames->kernel)
         frames->kernel->self_samples++;
     return &frames->result;
@@ -88,6 +104,21 @@ static void write_sample(struct recorder *recorder, struct sample sample, const 
     ARRAY_EACH (frame, *below)
         sample.stack = intern_call(&recorder->stacks, sample.stack, *frame);
     capture_write_sample(recorder->writer, &sample);
+}
+
+static void count_hit(const struct unwound_frame *frame, enum thread_state state) {
+    struct recorded_module *module = frame->region ? frame->region->owner : NULL;
+    if (!module)
+        return;
+    uint64_t address = frame->address - frame->region->bias;
+    module->self_samples++;
+    if (state == STATE_USER && module->can_unwind && !module->generated)
+        map_put_id(&module->hits, address, LESSER(map_id(&module->hits, address), UINT32_MAX - 1) + 1);
+}
+
+static size_t used_bytes(const struct unwound_stack *unwound, const struct raw_sample *raw) {
+    uint64_t top = unwound->frames.items[unwound->frames.count - 1].stack_pointer;
+    return (size_t)LESSER(top - raw->registers.value[raw->arch->stack_pointer], raw->stack.size);
 }
 
 size_t recorder_on_sample(struct recorder *recorder, const struct raw_sample *raw) {
@@ -100,6 +131,7 @@ size_t recorder_on_sample(struct recorder *recorder, const struct raw_sample *ra
                             .lane = (uint32_t)thread->lane.id,
                             .state = (uint8_t)raw->state,
                             .weight_kind = (uint8_t)raw->weight_kind};
+    recorder_note_moment(recorder, thread, sample.time_ns);
     recorder->sample_count += raw->weight_kind == WEIGHT_CPU_NS;
     thread->sampled_ns += raw->weight_kind == WEIGHT_CPU_NS ? raw->weight : 0;
     if (raw->weight_kind == WEIGHT_CPU_NS && sample.time_ns > thread->watch.account.looked_at_ns)
@@ -119,10 +151,21 @@ size_t recorder_on_sample(struct recorder *recorder, const struct raw_sample *ra
         write_raw(recorder, process, &sample, raw);
     sample.end = (uint8_t)unwound->end;
     sample.repairs = (uint8_t)unwound->repairs;
-    if (unwound->frames.items[0].region)
-        ((struct recorded_module *)unwound->frames.items[0].region->owner)->self_samples++;
     const struct frame_ids *below = frames_below(recorder, raw, unwound);
+    /* What the interpreter's own instructions do is nothing that a script's author could change. */
+    const struct recorded_module *module =
+        unwound->frames.items[0].region ? unwound->frames.items[0].region->owner : NULL;
+    if (!module || !is_only_interpreter(&module->record)) {
+        count_hit(unwound->frames.items, raw->state);
+        replayer_on_sample(recorder->replayer, process, raw, &sample, unwound);
+    }
 
+    if (process->python.binary &&
+        ((raw->python && raw->python->count) || passes_through_interpreter(unwound))) {
+        sample.stack = python_weave(&recorder->python, thread, unwound, raw->python);
+        write_sample(recorder, sample, below);
+        return unwound->end == END_OF_COPY ? SIZE_MAX : used_bytes(unwound, raw);
+    }
     if (unwound->end == END_OF_COPY) {
         if (!thread->later_reader)
             thread->later_reader = later_reader_create(raw->tid, raw->arch, &process->regions);
@@ -132,7 +175,8 @@ size_t recorder_on_sample(struct recorder *recorder, const struct raw_sample *ra
     if (thread->later_reader)
         later_reader_observe(&recorder->later_reads, thread->later_reader, unwound);
     sample.stack = intern_stack(&recorder->stacks, unwound, &thread->memo);
+    size_t used = used_bytes(unwound, raw);
+    sample.client = stack_owners_find(&recorder->tasks, thread, raw, used);
     write_sample(recorder, sample, below);
-    uint64_t used = unwound->frames.items[unwound->frames.count - 1].stack_pointer - stack.address;
-    return (size_t)LESSER(used, raw->stack.size);
+    return used;
 }

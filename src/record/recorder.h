@@ -1,6 +1,9 @@
 /* Turns what an engine sees into a capture: unwinds each sample, interns its stack and writes it. */
 #pragma once
 #include "record/kernel_frames.h"
+#include "record/python/pacers.h"
+#include "record/python/stacks.h"
+#include "record/python/timers.h"
 #include "record/tasks.h"
 
 /* What every engine yields. */
@@ -16,6 +19,13 @@ struct raw_sample {
     enum stack_end why_no_stack; /* if there are no registers */
     bool knows_system_call;
     int64_t system_call;
+    const struct python_stack *python; /* NULL if it was not read */
+};
+
+/* When a thread was sampled, in the capture's time. */
+struct moment {
+    uint64_t time_ns;
+    uint32_t lane;
 };
 
 struct recorder {
@@ -26,8 +36,15 @@ struct recorder {
     struct kernel_frames kernel_frames;
     struct later_reads later_reads;
     struct tasks tasks;
+    struct replayer *replayer;
+    struct python_stacks python;
+    struct pacers pacers;
+    struct python_timers python_timers;
     struct unwound_stack unwound;
-    bool keeps_stacks;
+    ARRAY(struct moment) moments;          /* recent ones, for the stages, which also remove them */
+    const struct address_aliases *aliases; /* NULL unless functions are timed */
+    bool keeps_stacks, has_python_agents;
+    uint64_t python_sample_count, python_cost_ns; /* of the agents */
     uint64_t sample_count, lost_count, layout_count;
 };
 
@@ -37,6 +54,7 @@ void recorder_deinit(struct recorder *recorder);
 
 /* Returns how many bytes of stack it took to unwind the sample; SIZE_MAX if there were too few. */
 size_t recorder_on_sample(struct recorder *recorder, const struct raw_sample *raw);
+void recorder_note_moment(struct recorder *recorder, const struct thread *thread, uint64_t time_ns);
 void recorder_on_loss(struct recorder *recorder, uint64_t time_ns, enum loss_kind kind, uint64_t amount);
 
 /* Into recorder->unwound, from mappings that are as fresh as the engine allows. */

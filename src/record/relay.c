@@ -120,8 +120,12 @@ static bool is_request(const struct signalfd_siginfo *details) {
            details->ssi_int >= CONTROL_PAUSE && details->ssi_int <= CONTROL_STOP;
 }
 
+static bool is_termination(uint32_t number) {
+    return number == SIGTERM || number == SIGHUP;
+}
+
 static bool is_interrupt(uint32_t number) {
-    return number == SIGINT || number == SIGTERM || number == SIGQUIT || number == SIGHUP;
+    return number == SIGINT || number == SIGQUIT || is_termination(number);
 }
 
 void relay_handle(struct relay *relay) {
@@ -129,6 +133,7 @@ void relay_handle(struct relay *relay) {
     while (!relay->has_ended && read(relay->fd, &details, sizeof details) == sizeof details) {
         if (details.ssi_signo == SIGCONT)
             relay->new_stop_signal = 0;
+        relay->was_terminated |= is_termination(details.ssi_signo);
         relay_collect(relay);
         if (is_request(&details))
             relay->request = (enum control_request)details.ssi_int;
@@ -158,8 +163,10 @@ bool relay_take_interrupt(struct relay *relay) {
     if (relay->program && !relay->has_ended)
         relay_handle(relay);
     else
-        while (read(relay->fd, &details, sizeof details) == sizeof details)
+        while (read(relay->fd, &details, sizeof details) == sizeof details) {
             is_interrupted |= is_interrupt(details.ssi_signo) && details.ssi_signo != SIGHUP;
+            relay->was_terminated |= is_termination(details.ssi_signo);
+        }
     return is_interrupted;
 }
 

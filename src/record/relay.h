@@ -15,6 +15,7 @@ struct relay {
     pid_t program; /* 0 when attached, and then signals are meant for us */
     bool is_stopped, was_asked_to_stop;
     bool has_ended, is_reaped; /* in between, its last counts can be read */
+    bool was_terminated;       /* SIGTERM or SIGHUP came, whoever it was passed to */
     int new_stop_signal;
     int wait_status;
     struct rusage usage;

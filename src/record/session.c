@@ -1,5 +1,9 @@
 #include "record/session.h"
 
+#include "record/calls/call_notes.h"
+#include "record/priority.h"
+
+#include <errno.h>
 #include <poll.h>
 #include <sys/wait.h>
 
@@ -10,12 +14,19 @@
 static size_t drain(struct session *session, uint64_t until_ns) {
     struct engine *engine = session->engine;
     size_t count = engine->kind->drain ? engine->kind->drain(engine, &session->recorder, until_ns) : 0;
-    return count + agent_link_drain(&session->agent, &session->recorder, until_ns);
+    count += agent_link_drain(&session->agent, &session->recorder, until_ns);
+    count += device_link_drain(&session->devices, until_ns);
+    call_link_poll(&session->calls, &session->recorder);
+    count += breakpoint_link_drain(&session->breakpoints, until_ns);
+    count += stage_link_drain(&session->stages, until_ns);
+    python_timers_log(&session->recorder.python_timers, &session->stages.log);
+    return count + gl_link_drain(&session->gl, &session->devices, &session->stages, until_ns);
 }
 
 static void set_sampling(struct session *session, bool is_on) {
     struct engine *engine = session->engine;
     agent_link_assign(&session->agent, engine->agent_tasks | (is_on ? 0 : AGENT_PAUSED));
+    pacers_set_paused(&session->recorder.pacers, !is_on);
     if (engine->kind->set_sampling)
         engine->kind->set_sampling(engine, is_on);
 }
@@ -27,29 +38,71 @@ static void settle(struct session *session) {
     uint64_t now = now_ns();
     if (!recorder->clock.is_paused) {
         drain(session, now);
+        device_link_settle(&session->devices);
         watcher_look_at_all(recorder);
         gauges_read(&session->gauges, recorder);
+        stage_link_write_tallies(&session->stages);
+        call_link_write(&session->calls, recorder);
+        python_stacks_flush(&recorder->python, now - MICROSECOND);
         run_clock_pause(&recorder->clock, session->relay.has_ended ? now : now_ns());
     }
     tasks_stop_reading(&recorder->tasks);
 }
 
-void session_set_paused(struct session *session, bool is_paused) {
+static void start_clock(struct session *session) {
+    run_clock_resume(&session->recorder.clock, now_ns());
+    stage_link_on_resume(&session->stages);
+}
+
+/* If nothing runs until we are done, the clock starts only then. */
+static void resume(struct session *session, bool is_program_waiting) {
     struct recorder *recorder = &session->recorder;
+    if (!session->engine->reports_tasks)
+        discover_tasks(recorder, &session->discovery, true);
+    gauges_read(&session->gauges, recorder);
+    stage_link_write_tallies(&session->stages);
+    call_link_write(&session->calls, recorder);
+    if (is_program_waiting)
+        run_clock_hold(&recorder->clock, now_ns());
+    else
+        start_clock(session);
+    set_sampling(session, true);
+    watcher_skip_ahead(recorder);
+    if (is_program_waiting)
+        start_clock(session);
+}
+
+void session_set_paused(struct session *session, bool is_paused) {
     if (is_paused) {
         session->has_left_time_out = true;
         settle(session);
         capture_flush(&session->writer);
-    } else if (recorder->clock.is_paused) {
-        if (!session->engine->reports_tasks)
-            discover_tasks(recorder, &session->discovery, true);
-        gauges_read(&session->gauges, recorder);
-        run_clock_resume(&recorder->clock, now_ns());
-        set_sampling(session, true);
-        watcher_skip_ahead(recorder);
+    } else if (session->recorder.clock.is_paused) {
+        resume(session, false);
     }
     session->resume_at_ns = NEVER;
     control_announce(session->output.fd, is_paused);
+}
+
+/* The thread that asks waits for us. Unless others work meanwhile, that time is left out with the pause.
+ * Nothing has been recorded since `idle_since_ns`. */
+static void obey_program(struct session *session, uint64_t idle_since_ns) {
+    struct run_clock *clock = &session->recorder.clock;
+    const struct watcher *watcher = &session->recorder.tasks.watcher;
+    uint32_t wish = stage_link_request(&session->stages);
+    if (!wish)
+        return;
+    bool wants_pause = wish & 1, is_alone = watcher->threads.count - watcher->idle_count <= 1;
+    if (wants_pause != clock->is_paused) {
+        uint64_t asked_ns = GREATER(stage_link_request_time(&session->stages), idle_since_ns);
+        if (!wants_pause)
+            resume(session, is_alone);
+        else if (is_alone)
+            run_clock_hold(clock, LESSER(asked_ns, now_ns()));
+        session_set_paused(session, wants_pause);
+        session->stages.awaited_ns += elapsed_ns(run_time(clock, asked_ns), run_time(clock, now_ns()));
+    }
+    stage_link_answer(&session->stages, wish);
 }
 
 static bool has_process_ended(const struct session *session) {
@@ -86,12 +139,16 @@ static uint64_t drain_interval(const struct engine *engine, uint64_t age_ns, boo
 
 /* Returns whether the engine woke us. */
 static bool wait_until(struct session *session, uint64_t deadline_ns, bool listens_to_engine) {
-    struct pollfd watched[] = {{session->relay.fd, POLLIN}, {session->engine->ready_fd, POLLIN}};
+    struct pollfd watched[] = {{session->relay.fd, POLLIN},
+                               {session->stages.doorbell.fd, POLLIN},
+                               {session->engine->ready_fd, POLLIN}};
     struct timespec timeout = ns_timespec(elapsed_ns(now_ns(), deadline_ns));
-    ppoll(watched, listens_to_engine ? 2 : 1, &timeout, NULL);
+    ppoll(watched, listens_to_engine ? 3 : 2, &timeout, NULL);
     if (watched[0].revents || session->relay.new_stop_signal)
         relay_handle(&session->relay);
-    return watched[1].revents;
+    if (watched[1].revents)
+        doorbell_silence(&session->stages.doorbell);
+    return watched[2].revents;
 }
 
 /* Returns when it next has something to do. */
@@ -106,10 +163,11 @@ static uint64_t keep_ledger(struct session *session, uint64_t now) {
     return watcher_poll(recorder);
 }
 
-static void record_until_over(struct session *session) {
+static void record_until_over(struct session *session, struct priority *priority) {
     struct recorder *recorder = &session->recorder;
-    uint64_t flush_ns = session->start_ns + FLUSH_INTERVAL, busy_ns = session->start_ns;
+    uint64_t flush_ns = session->start_ns + FLUSH_INTERVAL, busy_ns = session->start_ns, idle_ns = now_ns();
     for (bool was_woken = false;;) {
+        obey_program(session, idle_ns);
         /* Whatever an event depends on was written before that event's time. So if the clock is read before
          * the rings are, every event up to that reading comes with all that it needs, from whichever ring. */
         uint64_t now = now_ns();
@@ -122,8 +180,15 @@ static void record_until_over(struct session *session) {
         deadlines[3] = session->engine->due_ns;
         if (session->is_over)
             return;
+        priority_tend(priority, watcher_is_crowded(&recorder->tasks.watcher, session->cpu_count));
         if (now >= flush_ns) {
+            if (session->options.ends_with_stderr && poll(&(struct pollfd){STDERR_FILENO}, 1, 0) > 0)
+                session->writer.chunks.failure = EPIPE;
+            stage_link_tend(&session->stages);
+            pacers_tend(&recorder->pacers, &recorder->tasks);
+            python_stacks_flush(&recorder->python, now);
             tasks_retire(&recorder->tasks, now);
+            device_link_tend(&session->devices, now);
             module_table_tend(&recorder->modules);
             capture_flush(&session->writer);
             flush_ns = now + FLUSH_INTERVAL;
@@ -134,6 +199,7 @@ static void record_until_over(struct session *session) {
             (was_woken ? REST_AFTER_WAKING : drain_interval(session->engine, age_ns, now - busy_ns > SECOND));
         for (size_t i = 0; i < COUNT_OF(deadlines); i++)
             deadline = LESSER(deadline, deadlines[i]);
+        idle_ns = now_ns();
         was_woken = wait_until(session, deadline, !was_woken);
     }
 }
@@ -180,12 +246,11 @@ static void write_notes(struct session *session, size_t still_running) {
 }
 
 void session_run(struct session *session) {
-    /* Among hundreds of busy threads, an equal share of the CPU is too little. Only root may ask for more. */
-    int usual_niceness = getpriority(PRIO_PROCESS, 0);
-    setpriority(PRIO_PROCESS, 0, -15);
+    /* The pause engine yields to the threads that it waits for. */
+    struct priority priority = priority_raise(strcmp(session->engine->kind->name, "pause") != 0);
     uint64_t cpu_at_start = clock_ns(CLOCK_PROCESS_CPUTIME_ID);
     struct recorder *recorder = &session->recorder;
-    record_until_over(session);
+    record_until_over(session, &priority);
 
     settle(session);
     relay_reap(&session->relay);
@@ -193,6 +258,20 @@ void session_run(struct session *session) {
     if (engine->kind->stop)
         engine->kind->stop(engine, recorder);
     agent_link_drain(&session->agent, recorder, NEVER);
+    device_link_drain(&session->devices, NEVER);
+    gl_link_drain(&session->gl, &session->devices, &session->stages, NEVER);
+    device_link_finish(&session->devices, session->relay.has_ended);
+    write_device_notes(&session->devices, session->agent_obstacle.message);
+    device_link_close(&session->devices);
+    python_timers_log(&recorder->python_timers, &session->stages.log);
+    python_timers_write_notes(&recorder->python_timers, &session->writer);
+    breakpoint_link_finish(&session->breakpoints);
+    stage_link_finish(&session->stages, session->relay.has_ended);
+    gl_link_finish(&session->gl, &session->stages);
+    if (!session->options.running && session->relay.has_ended && !session->has_left_time_out)
+        call_link_read_gmon(&session->calls, recorder);
+    write_call_notes(&session->calls, recorder);
+    call_link_close(&session->calls);
     write_notes(session, tasks_end(&recorder->tasks, now_ns()));
     agent_link_close(&session->agent);
 
@@ -205,11 +284,15 @@ void session_run(struct session *session) {
                                          : 0};
     if (recorder->sample_count >= 20 && engine->kind->sample_cost_ns)
         end.sample_cost_ns = engine->kind->sample_cost_ns(engine);
+    if (end.sample_cost_ns && recorder->python_sample_count)
+        end.sample_cost_ns +=
+            recorder->python_cost_ns / GREATER(recorder->sample_count, recorder->python_sample_count);
     engine->kind->destroy(engine);
     session->engine = NULL;
     launch_dismiss_seed(&session->launch);
-    setpriority(PRIO_PROCESS, 0, usual_niceness);
+    priority_restore(&priority);
     describe_exit(session, &end);
+    hook_link_finish(&session->hooks, &session->writer);
     capture_write(&session->writer, RECORD_RUN_END, &end);
     capture_flush(&session->writer);
 }
@@ -231,8 +314,14 @@ int session_await_exit(struct session *session) {
 void session_deinit(struct session *session) {
     if (session->engine)
         session->engine->kind->destroy(session->engine);
+    breakpoint_link_close(&session->breakpoints);
+    stage_link_close(&session->stages);
+    call_link_close(&session->calls);
+    device_link_close(&session->devices);
+    gl_link_close(&session->gl);
     if (session->recorder.writer)
         tasks_end(&session->recorder.tasks, now_ns());
+    hook_link_close(&session->hooks);
     recorder_deinit(&session->recorder);
     gauges_deinit(&session->gauges);
     discovery_deinit(&session->discovery);

@@ -1,16 +1,29 @@
 /* One recording, from finding the program to the last sample. */
 #pragma once
 #include "base/output_file.h"
+#include "record/calls/call_link.h"
+#include "record/devices/device_link.h"
 #include "record/engine.h"
+#include "record/gles/gl_link.h"
+#include "record/hooks/breakpoint_link.h"
+#include "record/launcher.h"
 #include "record/ledger/discovery.h"
 #include "record/ledger/gauges.h"
+#include "record/stages/stage_link.h"
 
 struct session_options {
     const char *output_path, *engine;
     double rate_hz; /* 0 for the default */
+    size_t cpus;    /* to confine the program to; 0 for none */
     struct event_names events;
+    ARRAY(const char *) stage_functions;
+    struct function_finder finder;  /* for those */
     uint64_t delay_ns, duration_ns; /* 0 for none */
     bool starts_paused, keeps_stacks, forgoes_agent;
+    bool is_abroad;        /* our libraries were built on another system */
+    bool ends_with_stderr; /* whose reader is the only sign that a host is still there */
+    struct launcher_place place;
+    struct gl_options gl;
     char **words;  /* the program and its arguments */
     pid_t running; /* or else the process to attach to */
 };
@@ -22,10 +35,18 @@ struct session {
     struct output_file output;
     struct capture_writer writer;
     struct agent_link agent;
+    struct stage_link stages;
+    struct hook_link hooks;
+    struct breakpoint_link breakpoints;
+    struct call_link calls;
+    struct device_link devices;
+    struct gl_link gl;
+    struct error agent_obstacle; /* empty if the program has the agent */
     struct engine *engine;
     struct recorder recorder;
     struct discovery discovery;
     struct gauges gauges;
+    size_t cpu_count; /* that the program may use */
     uint64_t start_ns;
     uint64_t resume_at_ns; /* NEVER unless it is waiting out a delay */
     bool is_over, has_left_time_out;

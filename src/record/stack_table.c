@@ -5,6 +5,31 @@ enum { MAX_REMEMBERED_STACKS = 650000 };
 
 void stack_table_deinit(struct stack_table *table) {
     map_deinit(&table->stacks);
+    map_deinit(&table->label_ids);
+    map_deinit(&table->label_frames);
+    ARRAY_EACH (label, table->labels)
+        free((void *)label->text);
+    ARRAY_FREE(table->labels);
+}
+
+uint32_t intern_label(struct stack_table *table, enum label_kind kind, const char *text) {
+    uint64_t key = hash_bytes(kind, text, strlen(text));
+    if (!map_id(&table->label_ids, key)) {
+        ARRAY_EXTEND(table->labels, 1);
+        struct label_record label = {table->labels.count, kind, copy_text(text)};
+        ARRAY_PUSH(table->labels, label);
+        capture_write(table->modules->writer, RECORD_LABEL, &label);
+        map_put_id(&table->label_ids, key, (uint32_t)label.id);
+    }
+    return map_id(&table->label_ids, key);
+}
+
+uint32_t intern_label_frame(struct stack_table *table, enum label_kind kind, const char *text) {
+    uint32_t id = intern_label(table, kind, text);
+    if (!map_id(&table->label_frames, id))
+        map_put_id(&table->label_frames, id,
+                   capture_write_frame(table->modules->writer, (struct frame){id, .kind = FRAME_LABEL}));
+    return map_id(&table->label_frames, id);
 }
 
 static uint64_t frame_key(const struct unwound_frame *frame) {

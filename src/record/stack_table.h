@@ -7,6 +7,8 @@ struct stack_table {
     struct module_table *modules;
     struct map stacks;
     uint32_t unknown_frame;
+    ARRAY(struct label_record) labels;  /* by id */
+    struct map label_ids, label_frames; /* by kind and text, and by id */
 };
 
 struct remembered_frame {
@@ -38,6 +40,8 @@ struct calls_memo {
 
 void stack_table_deinit(struct stack_table *table);
 
+uint32_t intern_label(struct stack_table *table, enum label_kind kind, const char *text);
+uint32_t intern_label_frame(struct stack_table *table, enum label_kind kind, const char *text);
 uint32_t intern_frame(struct stack_table *table, const struct unwound_frame *frame);
 uint32_t intern_call(struct stack_table *table, uint32_t parent, uint32_t frame);
 /* `frames` go from the outermost inwards. */

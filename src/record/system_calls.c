@@ -2,7 +2,7 @@
 
 #include "machine/straight_line.h"
 
-enum { NUMBER_REGISTER = 0, MOST_WRAPPERS = 4 };
+enum { MOST_WRAPPERS = 4 };
 
 static const char *const names_64[] = {
 #include "system_calls_64.inc"
@@ -15,6 +15,15 @@ const char *system_call_name(const struct arch *arch, int64_t number) {
     if (arch->word_size == 8)
         return (uint64_t)number < COUNT_OF(names_64) ? names_64[number] : NULL;
     return (uint64_t)number < COUNT_OF(names_32) ? names_32[number] : NULL;
+}
+
+/* There the number is still in its register. A call that will be made again has been stepped back to. */
+int64_t system_call_in_registers(const struct unwound_frame *frame, const struct registers *registers) {
+    struct code *code = &frame->region->module->code;
+    uint64_t entry = code_entry(code, frame->address - frame->region->bias, false);
+    bool is_call = code_decode(code, entry - (entry & 1 ? 2 : 4)).is_system_call ||
+                   code_decode(code, entry).is_system_call;
+    return is_call ? (int64_t)(uint32_t)registers->value[code->arch->system_call_number] : NO_SYSTEM_CALL;
 }
 
 int64_t system_call_before(const struct unwound_stack *stack) {
@@ -30,7 +39,7 @@ int64_t system_call_before(const struct unwound_stack *stack) {
     if (number < 1024)
         return number;
     /* A wrapper such as syscall() is given the number by its caller. */
-    struct origin origin = {ORIGIN_ARGUMENT, NUMBER_REGISTER};
+    struct origin origin = {ORIGIN_ARGUMENT, code->arch->system_call_number};
     for (size_t depth = 0;
          origin.kind == ORIGIN_ARGUMENT && depth < LESSER(stack->frames.count, MOST_WRAPPERS);
          depth++, frame++) {

@@ -29,7 +29,7 @@ void tasks_write_lane(struct tasks *tasks, struct thread *thread, const char *na
 }
 
 static struct thread *add_thread(struct tasks *tasks, uint64_t time_ns, struct process *process, pid_t tid,
-                                 const char *name) {
+                                 const char *name, uint64_t creator) {
     struct thread *earlier = map_pointer(&tasks->threads, (uint64_t)tid);
     process->thread_count++;
     process->living_count++;
@@ -37,9 +37,15 @@ static struct thread *add_thread(struct tasks *tasks, uint64_t time_ns, struct p
         tasks_on_exit(tasks, time_ns, earlier);
     struct thread *thread = NEW(struct thread);
     thread->process = process;
-    thread->lane = (struct lane_record){++tasks->lane_count, LANE_THREAD, (uint64_t)process->pid,
-                                        (uint64_t)tid, run_time(tasks->clock, time_ns)};
+    thread->lane = (struct lane_record){++tasks->lane_count,
+                                        LANE_THREAD,
+                                        (uint64_t)process->pid,
+                                        (uint64_t)tid,
+                                        run_time(tasks->clock, time_ns),
+                                        .creator = creator};
     thread->end.lane = thread->lane.id;
+    thread->python.is_sampled_by_agent = process->python.stamp;
+    thread->lane.flags = process->python.stamp && tasks->has_task_events ? LANE_KERNEL_BY_TICKS : 0;
     watcher_add(&tasks->watcher, thread);
     thread->watch.was_there_before = !run_clock_was_running(tasks->clock, time_ns);
     map_put_pointer(&tasks->threads, (uint64_t)tid, thread);
@@ -60,7 +66,7 @@ struct thread *tasks_thread(struct tasks *tasks, uint64_t time_ns, pid_t pid, pi
     struct thread *thread = map_pointer(&tasks->threads, (uint64_t)tid);
     if (thread && thread->process->pid == pid)
         return thread;
-    return add_thread(tasks, time_ns, find_process(tasks, pid), tid, "");
+    return add_thread(tasks, time_ns, find_process(tasks, pid), tid, "", 0);
 }
 
 const struct arch *process_arch(struct tasks *tasks, struct process *process) {
@@ -76,13 +82,14 @@ void tasks_on_fork(struct tasks *tasks, uint64_t time_ns, pid_t pid, pid_t tid, 
     if (pid != parent_pid) {
         process = add_process(tasks, pid);
         process->arch = parent->process->arch;
+        process->python = parent->process->python;
         process->has_stale_mappings = parent->process->has_stale_mappings;
         if (parent->process->generated) {
             process->generated = module_for_generated_code(tasks->modules, pid, process->arch);
         }
         address_space_copy(&parent->process->regions, process->generated, &process->regions);
     }
-    add_thread(tasks, time_ns, process, tid, parent->name)->was_reported = true;
+    add_thread(tasks, time_ns, process, tid, parent->name, parent->lane.id)->was_reported = true;
 }
 
 static void stop_reading(struct tasks *tasks, struct thread *thread) {
@@ -114,11 +121,13 @@ void tasks_on_exec(struct tasks *tasks, uint64_t time_ns, pid_t pid, const char 
     struct thread *thread = thread_that_execs(tasks, process);
     if (thread) {
         stop_reading(tasks, thread);
+        thread->python = (struct python_thread){0};
         tasks_write_lane(tasks, thread, name);
     } else {
-        add_thread(tasks, time_ns, process, pid, name);
+        add_thread(tasks, time_ns, process, pid, name, 0);
     }
     address_space_clear(&process->regions);
+    map_deinit(&process->stack_owners);
     *process = (struct process){.pid = pid,
                                 .thread_count = process->thread_count,
                                 .living_count = process->living_count,
@@ -132,6 +141,19 @@ void tasks_on_rename(struct tasks *tasks, struct thread *thread, const char *nam
         tasks_write_lane(tasks, thread, name);
 }
 
+static void note_interpreter(struct python_process *python, const struct recorded_module *module,
+                             const struct mapping *mapping) {
+    uint64_t bias = module_bias(module, mapping);
+    if (module->python.loop_start + bias - mapping->start >= mapping->size)
+        return;
+    if (python->binary != &module->python || python->bias != bias)
+        python->opened.runtime = 0;
+    python->binary = &module->python;
+    python->bias = bias;
+    python->code_start = mapping->start;
+    python->code_end = mapping->start + mapping->size;
+}
+
 void tasks_on_map(struct tasks *tasks, struct process *process, const struct mapping *mapping) {
     struct recorded_module *module = module_for_mapping(tasks->modules, process->pid, mapping);
     if (!process->arch)
@@ -141,6 +163,10 @@ void tasks_on_map(struct tasks *tasks, struct process *process, const struct map
         process->generated = module_for_generated_code(tasks->modules, process->pid, process->arch);
     address_space_map(&process->regions, mapping, module ? module : process->generated);
     process->written_layout = 0;
+    if (module && module->record.python_version)
+        note_interpreter(&process->python, module, mapping);
+    if (module && tasks->on_module)
+        tasks->on_module(tasks->module_context, process->pid, module, module_bias(module, mapping));
 }
 
 void tasks_on_exit(struct tasks *tasks, uint64_t time_ns, struct thread *thread) {
@@ -180,11 +206,13 @@ static void retire(struct tasks *tasks, struct thread *thread) {
     struct process *process = thread->process;
     forget_if_current(&tasks->threads, thread->lane.tid, thread);
     ARRAY_FREE(thread->memo);
+    ARRAY_FREE(thread->python_memo);
     free(thread);
     if (--process->thread_count)
         return;
     forget_if_current(&tasks->processes, (uint64_t)process->pid, process);
     address_space_clear(&process->regions);
+    map_deinit(&process->stack_owners);
     free(process);
 }
 

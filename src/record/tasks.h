@@ -16,6 +16,8 @@ struct process {
     /* See mappings.h. */
     uint64_t reread_at_ns, reread_cost_ns, mappings_hash;
     bool has_stale_mappings;
+    struct map stack_owners; /* see stack_owners.h */
+    struct python_process python;
 };
 
 /* The pause engine's part of a thread. */
@@ -32,12 +34,15 @@ struct thread {
     bool has_ended, may_have_spawned;
     bool was_reported; /* its birth, by the engine */
     uint64_t ended_at_ns, sampled_ns;
-    uint64_t last_heard_ns; /* when its agent said that it was about to end */
+    uint64_t waited_at, stack_top; /* addresses, as of its latest wait for a thread */
+    uint64_t last_heard_ns;        /* when its agent said that it was about to end */
     char name[16];
     struct stack_memo memo;
     struct later_reader *later_reader;
     struct watch watch;
     struct pause_state pause;
+    struct python_thread python;
+    struct calls_memo python_memo;
 };
 
 struct tasks {
@@ -54,6 +59,9 @@ struct tasks {
     /* Optional: a process's maps, for the caller to free, where /proc would be too late. */
     char *(*coming_mappings)(void *context, pid_t pid);
     void *coming_context;
+    /* Optional: told of each binary that a process maps. */
+    void (*on_module)(void *context, pid_t pid, const struct recorded_module *module, uint64_t bias);
+    void *module_context;
 };
 
 /* Finds the thread, or adds it if its beginning was missed. */

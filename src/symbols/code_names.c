@@ -22,7 +22,7 @@ static uint32_t symbol_function(struct code_namer *namer, const struct symbol *s
                                 struct module_names *names) {
     uint32_t function = map_id(&namer->functions, symbol->address);
     if (!function) {
-        AUTO_FREE char *name = readable_name(symbol->name);
+        AUTO_FREE char *name = symbol->is_readable ? copy_text(symbol->name) : readable_name(symbol->name);
         AUTO_FREE char *file = symbol_distinction(namer->symbols, symbol);
         function = names_add_function(names, name, file, 0);
         map_put_id(&namer->functions, symbol->address, function);
@@ -70,6 +70,24 @@ static uint64_t function_start(struct code_namer *namer, uint64_t address, const
     if (label && !label->is_exported_only && label->address == start)
         return start;
     return start_by_reading(namer, address, start, end);
+}
+
+bool code_namer_extent(struct code_namer *namer, uint64_t address, uint64_t *start, uint64_t *end) {
+    const struct symbol *symbol = symbol_covering(namer->symbols, address);
+    struct fde fde;
+    if (cfi_find(&namer->unwinder.cfi, address, &fde)) {
+        *start = fde.start;
+        *end = fde.end;
+    } else if (symbol) {
+        *start = symbol->address;
+        *end = symbol->address + symbol->size;
+    } else if (find_gap(namer, address, start, end)) {
+        *start = start_by_reading(namer, address, *start, *end);
+        *end = namer->last_end;
+    } else {
+        return false;
+    }
+    return true;
 }
 
 uint32_t code_namer_function(struct code_namer *namer, uint64_t address, struct module_names *names) {

@@ -18,5 +18,7 @@ void code_namer_init(const char *module_name, const struct symbol_table *symbols
                      const struct elf_image *image, struct code_namer *namer);
 void code_namer_deinit(struct code_namer *namer);
 
+/* Of the function, or the piece of one, that holds the address. False if that cannot be told. */
+bool code_namer_extent(struct code_namer *namer, uint64_t address, uint64_t *start, uint64_t *end);
 /* The id of the function in `names`. It is quickest with ascending addresses. */
 uint32_t code_namer_function(struct code_namer *namer, uint64_t address, struct module_names *names);

@@ -71,10 +71,10 @@ static void add_same_address(struct twins *twins, const struct symbol_table *tab
 static uint64_t stub_target(struct code *code, const struct symbol *symbol) {
     if (!symbol->size || symbol->size > MAX_STUB_SIZE)
         return 0;
-    const struct instruction *first = code_instruction(code, symbol->address);
-    bool is_pad = first->flow == FLOW_NEXT && first->move == MOVE_NONE && !first->clobbered;
-    const struct instruction *jump = is_pad ? code_instruction(code, symbol->address + first->size) : first;
-    return jump->flow == FLOW_JUMP ? jump->target : 0;
+    struct instruction first = code_instruction(code, symbol->address);
+    bool is_pad = first.flow == FLOW_NEXT && first.move == MOVE_NONE && !first.clobbered;
+    struct instruction jump = is_pad ? code_instruction(code, symbol->address + first.size) : first;
+    return jump.flow == FLOW_JUMP ? jump.target : 0;
 }
 
 static void sort_functions(struct folding *folding) {

@@ -3,6 +3,7 @@
 #include "base/checksum.h"
 #include "base/file.h"
 #include "base/text.h"
+#include "binary/archive.h"
 #include "symbols/debuginfod.h"
 
 #include <fts.h>
@@ -25,7 +26,7 @@ struct wanted {
 static bool is_same_build(const struct wanted *wanted, const struct elf_image *image) {
     if (wanted->build_id.size)
         return span_equal(elf_build_id(image), wanted->build_id);
-    return elf_code_fingerprint(image) == wanted->fingerprint ||
+    return !wanted->fingerprint || elf_code_fingerprint(image) == wanted->fingerprint ||
            (*wanted->link_name && checksum_update(0, image->file) == wanted->link_checksum);
 }
 
@@ -56,7 +57,7 @@ PRINTF_LIKE(2, 3) static bool try_path(const struct wanted *wanted, const char *
     va_start(values, format);
     buffer_format_list(&path, format, values);
     va_end(values);
-    return try_descriptor(wanted, open_regular(buffer_text(&path)), buffer_text(&path));
+    return try_descriptor(wanted, open_file_or_member(buffer_text(&path)), buffer_text(&path));
 }
 
 static char *build_id_path(const char *root, const char *folder, struct span build_id, const char *suffix) {
@@ -110,11 +111,19 @@ bool accept_binary(struct file_search *search, int fd, const char *path, struct 
     return try_descriptor(&wanted, fd, path);
 }
 
+static bool try_perf_cache(const struct wanted *wanted) {
+    const char *cache = wanted->search->paths->perf_cache;
+    if (!cache || !wanted->build_id.size)
+        return false;
+    AUTO_FREE char *entry = build_id_path(cache, "", wanted->build_id, "");
+    return try_path(wanted, "%s/elf", entry) || try_path(wanted, "%s/vdso", entry);
+}
+
 bool find_binary(struct file_search *search, struct elf_file *binary) {
     struct wanted wanted = wanted_module(search, binary);
     const char *sysroot = search->paths->sysroot, *path = search->module->path;
     return (sysroot && try_path(&wanted, "%s%s", sysroot, path)) || try_symbol_folders(&wanted) ||
-           try_path(&wanted, "%s", path);
+           try_path(&wanted, "%s", path) || try_perf_cache(&wanted);
 }
 
 static bool try_system(const struct wanted *wanted, const char *root) {
@@ -132,6 +141,8 @@ static bool try_everywhere(const struct wanted *wanted) {
     const char *sysroot = search->paths->sysroot;
     if (try_symbol_folders(wanted) || (sysroot && try_system(wanted, sysroot)) || try_system(wanted, ""))
         return true;
+    if (search->stays_local)
+        return false;
     bool is_missing_library = false;
     int fd = debuginfod_fetch(wanted->build_id, &is_missing_library);
     if (is_missing_library && !search->problem.count)

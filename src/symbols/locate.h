@@ -8,16 +8,19 @@ struct search_paths {
     ARRAY(const char *) symbol_folders;
     ARRAY(const char *) source_folders;
     const char *sysroot;
+    const char *perf_cache; /* where perf keeps copies of binaries; NULL unless its file is being imported */
 };
 
 struct file_search {
     const struct module_record *module;
     const struct search_paths *paths;
     struct buffer problem; /* about the first file that was refused */
+    bool stays_local;      /* debuginfod is not asked */
 };
 
 /* Takes over `fd`, and keeps it if it is the module's binary. */
 bool accept_binary(struct file_search *search, int fd, const char *path, struct elf_file *binary);
+/* A module with neither a build id nor a fingerprint, as from perf, takes any file of its name. */
 bool find_binary(struct file_search *search, struct elf_file *binary);
 /* `binary` need not be open. */
 bool find_debug_file(struct file_search *search, const struct elf_file *binary, struct elf_file *debug);

@@ -1,6 +1,7 @@
 #include "symbols/plt.h"
 
 #include "base/text.h"
+#include "machine/arm/arm_flow.h"
 #include "symbols/demangle.h"
 
 #include <elf.h>
@@ -11,9 +12,9 @@ static bool is_plt(const struct elf_section *section) {
 
 /* The slot that the instruction at `address` jumps through, or 0. */
 static uint64_t slot_of_jump(const struct elf_image *image, struct code *code, uint64_t address) {
-    const struct instruction *instruction = code_instruction(code, address);
-    if (instruction->flow == FLOW_JUMP_IMPORTED)
-        return instruction->target;
+    struct instruction instruction = code_instruction(code, address);
+    if (instruction.flow == FLOW_JUMP_IMPORTED)
+        return instruction.target;
     if (image->arch->id != ARCH_X86 || !code_matches(code, address, "\xff\xa3", 2))
         return 0;
     /* jmp *offset(%ebx), where position-independent code keeps the address of its table. */
@@ -23,12 +24,48 @@ static uint64_t slot_of_jump(const struct elf_image *image, struct code *code, u
     return table ? (uint32_t)(table->address + cursor_u32(&offset)) : 0;
 }
 
+static uint32_t word_at(const struct elf_image *image, uint64_t address) {
+    struct cursor cursor = cursor_over(elf_bytes_at(image, address));
+    return cursor_u32(&cursor);
+}
+
+/* adrp x16, PAGE; ldr x17, [x16, #OFFSET]; and two or more that use those. */
+static uint64_t slot_of_aarch64_stub(const struct elf_image *image, uint64_t address) {
+    for (uint64_t at = address + (word_at(image, address) == 0xd503245f ? 4 : 0); at + 20 >= address && at;
+         at -= 4) {
+        uint32_t page = word_at(image, at), load = word_at(image, at + 4);
+        if ((page & 0x9f00001f) == 0x90000010 && (load & 0xffc003ff) == 0xf9400211)
+            return (at & ~0xfffULL) +
+                   (uint64_t)(((int64_t)signed_field(page, 5, 19) * 4 + field(page, 29, 2)) * 4096) +
+                   8 * (uint64_t)field(load, 10, 12);
+    }
+    return 0;
+}
+
+/* add ip, pc, #N; add ip, ip, #N, once or twice; ldr pc, [ip, #N]! */
+static uint64_t slot_of_arm_stub(const struct elf_image *image, uint64_t address) {
+    uint64_t at = address & ~3ULL;
+    for (int back = 0; back < 3 && word_at(image, at) >> 12 != 0xe28fc; back++)
+        at -= 4;
+    uint32_t slot = (uint32_t)at + 8, word = word_at(image, at);
+    if (word >> 12 != 0xe28fc)
+        return 0;
+    do {
+        uint64_t doubled = field(word, 0, 8) * 0x100000001U;
+        slot += (uint32_t)(doubled >> 2 * field(word, 8, 4));
+        word = word_at(image, at += 4);
+    } while (word >> 12 == 0xe28cc);
+    return word >> 12 == 0xe5bcf ? slot + field(word, 0, 12) : 0;
+}
+
 static uint64_t slot_of_stub(const struct elf_image *image, struct code *code, const struct elf_section *plt,
                              uint64_t address) {
+    if (image->arch->link_register)
+        return (image->arch->id == ARCH_ARM ? slot_of_arm_stub : slot_of_aarch64_stub)(image, address);
     /* Stubs take 16 bytes, or 8 when they are nothing but the jump. */
     uint64_t slot = slot_of_jump(image, code, address - (address - plt->address) % 8);
     uint64_t start = address - (address - plt->address) % 16;
-    for (uint64_t at = start; !slot && at < start + 16; at += GREATER(code_instruction(code, at)->size, 1))
+    for (uint64_t at = start; !slot && at < start + 16; at += GREATER(code_instruction(code, at).size, 1))
         slot = slot_of_jump(image, code, at);
     return slot;
 }

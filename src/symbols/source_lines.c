@@ -61,9 +61,13 @@ static int open_source(const char *path, const struct module_record *module, con
     if (found && !has_rival(path, found, paths, names))
         return open_regular(found);
     if (is_stale && !names->problem) {
-        AUTO_FREE char *problem = format_text(
-            "%s is newer than %s, so its text is not shown. Rebuild, or vouch for it with --source DIR.",
-            path, path_name(module->path));
+        AUTO_FREE char *problem = module->kind == MODULE_PYTHON
+                                      ? format_text("%s has changed since it was run, so its text is not "
+                                                    "shown. Vouch for it with --source DIR.",
+                                                    path)
+                                      : format_text("%s is newer than %s, so its text is not shown. Rebuild, "
+                                                    "or vouch for it with --source DIR.",
+                                                    path, path_name(module->path));
         names->problem = strings_intern(&names->strings, problem);
     }
     return -1;
@@ -77,29 +81,50 @@ static char *read_source(const char *path, const struct module_record *module,
                                                                     : NULL;
 }
 
-static uint32_t intern_line(struct module_names *names, const char *line) {
+char *read_unchanged_source(const char *path, uint64_t since_unix_ns, const struct search_paths *paths) {
+    struct module_record run = {.path = "", .modified_unix_ns = since_unix_ns};
+    struct module_names unused = {0};
+    char *text = read_source(path, &run, paths, &unused);
+    module_names_deinit(&unused);
+    return text;
+}
+
+char *kept_source_line(const char *line) {
     line += strspn(line, " \t");
     size_t length = LESSER(strcspn(line, "\n"), MAX_SOURCE_LINE_LENGTH);
     while (length &&
            (((uint8_t)line[length] & 0xc0) == 0x80 || line[length - 1] == ' ' || line[length - 1] == '\t'))
         length--;
-    AUTO_FREE char *text = copy_text_part(line, length);
+    return copy_text_part(line, length);
+}
+
+static uint32_t intern_line(struct module_names *names, const char *line) {
+    AUTO_FREE char *text = kept_source_line(line);
     return strings_intern(&names->strings, text);
 }
 
-void add_source_lines(const struct map *wanted, const struct module_record *module,
-                      const struct search_paths *paths, struct module_names *names) {
+static bool is_listed(const struct module_names *names, uint64_t address) {
+    size_t before = ARRAY_COUNT_AT_MOST(names->listings, address);
+    return before &&
+           address - names->listings.items[before - 1].address < names->listings.items[before - 1].size;
+}
+
+void add_source_lines(const struct module_record *module, const struct search_paths *paths,
+                      struct module_names *names) {
     AUTO_MAP known = {0};
     ARRAY_EACH (line, names->source_lines)
         map_put_id(&known, key_pair(line->file, line->line), 1);
     ARRAY(uint64_t) missing = {0};
     ARRAY_EACH (named, names->addresses) {
-        for (uint32_t id = map_id(wanted, named->address) ? named->place : 0; id;
-             id = names->places.items[id - 1].inlined_at) {
-            uint64_t key = key_pair(names->places.items[id - 1].file, names->places.items[id - 1].line);
-            if ((uint32_t)key && !map_id(&known, key))
-                ARRAY_PUSH(missing, key);
-            map_put_id(&known, key, 1);
+        for (uint32_t id = named->place; id; id = names->places.items[id - 1].inlined_at) {
+            const struct place *place = &names->places.items[id - 1];
+            for (uint32_t back = 0; back < LESSER(place->line, is_listed(names, named->address) ? 3 : 1);
+                 back++) {
+                uint64_t key = key_pair(place->file, place->line - back);
+                if (!map_id(&known, key))
+                    ARRAY_PUSH(missing, key);
+                map_put_id(&known, key, 1);
+            }
         }
     }
     ARRAY_SORT(missing, compare_leading_keys);

@@ -7,13 +7,15 @@
 bool symbol_read(const struct elf_image *image, const struct elf_section *table, uint64_t index,
                  struct symbol *symbol) {
     bool is_wide = image->word_size == 8;
-    struct cursor cursor = cursor_at(table->bytes, index * (is_wide ? sizeof(Elf64_Sym) : sizeof(Elf32_Sym)));
+    struct cursor cursor =
+        elf_cursor(image, table->bytes, index * (is_wide ? sizeof(Elf64_Sym) : sizeof(Elf32_Sym)));
     struct span names =
         table->link < image->sections.count ? image->sections.items[table->link].bytes : (struct span){0};
     struct cursor name = cursor_at(names, cursor_u32(&cursor));
     /* The two sizes of entry have their fields in different orders. */
-    struct cursor extent = cursor_over(cursor_take(&cursor, is_wide ? 0 : 8));
-    uint8_t kind = (uint8_t)cursor_u16(&cursor);
+    struct cursor extent = elf_cursor(image, cursor_take(&cursor, is_wide ? 0 : 8), 0);
+    uint8_t kind = cursor_u8(&cursor);
+    cursor_take(&cursor, 1); /* its visibility */
     *symbol = (struct symbol){.name = cursor_text(&name),
                               .file = "",
                               .section = cursor_u16(&cursor),
@@ -22,8 +24,10 @@ bool symbol_read(const struct elf_image *image, const struct elf_section *table,
                               .is_weak = ELF64_ST_BIND(kind) == STB_WEAK,
                               .is_exported_only = table->type == SHT_DYNSYM};
     if (is_wide)
-        extent = cursor_over(cursor_take(&cursor, 16));
+        extent = elf_cursor(image, cursor_take(&cursor, 16), 0);
     symbol->address = cursor_unsigned(&extent, image->word_size);
+    if (symbol->type == STT_FUNC)
+        symbol->address = arch_code_address(image->arch, symbol->address);
     symbol->size = cursor_unsigned(&extent, image->word_size);
     return !cursor.failed;
 }

@@ -13,6 +13,7 @@ struct symbol {
     uint8_t type;
     bool is_global, is_weak, is_exported_only;
     bool is_old_version; /* kept for programs that were linked long ago */
+    bool is_readable;    /* its name is as reports show it */
 };
 
 struct symbol_table {

@@ -4,6 +4,7 @@
 #include "base/file.h"
 #include "symbols/dwarf_places.h"
 #include "symbols/perf_map.h"
+#include "symbols/python_names.h"
 #include "symbols/unpack.h"
 
 #include <fcntl.h>
@@ -118,11 +119,14 @@ static void name_binary(const struct naming_request *request, struct module_name
     symbol_table_add(&symbols, &binary.image);
     symbol_table_add(&symbols, elf_file_is_open(&debug) ? &debug.image : &mini.image);
     symbol_table_sort(&symbols);
+    struct arena texts = {0};
+    add_extension_functions(request->module->path, &binary.image, &symbols, &texts);
     names->level = symbols.is_full ? NAMES_SYMBOLS : elf_file_is_open(&binary) ? NAMES_EXPORTS : NAMES_NONE;
 
     struct code_namer namer;
     code_namer_init(module_display_name(request->module), &symbols,
                     elf_file_is_open(&binary) ? &binary.image : NULL, &namer);
+    study_code(&namer, &request->study, names);
     struct folding folding = {&namer};
     const struct elf_file *with_dwarf = elf_file_has_dwarf(&binary) ? &binary : &debug;
     if (elf_file_has_dwarf(with_dwarf) && !request->skips_dwarf)
@@ -136,6 +140,7 @@ static void name_binary(const struct naming_request *request, struct module_name
     folding_deinit(&folding);
     code_namer_deinit(&namer);
     symbol_table_deinit(&symbols);
+    arena_deinit(&texts);
     elf_file_close(&mini);
     elf_file_close(&debug);
     elf_file_close(&binary);
@@ -171,6 +176,8 @@ void name_addresses(const struct naming_request *request, struct module_names *n
     const struct module_record *module = request->module;
     if (module->kind == MODULE_FILE || module->kind == MODULE_VDSO)
         name_binary(request, names);
+    else if (module->kind == MODULE_PYTHON)
+        name_python_places(request, names);
     else if (module->kind == MODULE_GENERATED)
         name_generated_code(request, names);
     else

@@ -1,6 +1,7 @@
 /* Gives every sampled address of one module a place, from the best source that can be found. */
 #pragma once
 #include "capture/names.h"
+#include "symbols/code_study.h"
 #include "symbols/locate.h"
 
 struct naming_request {
@@ -11,6 +12,9 @@ struct naming_request {
     struct span image;    /* of a module that has no file */
     uint64_t start_unix_ns, end_unix_ns; /* of the run: a perf map from another time is another process's */
     bool skips_dwarf;
+    struct study_request study;
+    const struct label_record *labels; /* by id */
+    size_t label_count;
 };
 
 /* names->addresses lists the addresses, with no places yet. libdw trusts its input more than we would like,

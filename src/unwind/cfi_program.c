@@ -130,6 +130,7 @@ static void step(struct run *run) {
     case CFA_GNU_ARGS_SIZE:
         cursor_uleb(cursor);
         break;
+    case CFA_AARCH64_NEGATE_RA_STATE: /* signatures are taken off every return address */
     case CFA_NOP:
         break;
     default: {

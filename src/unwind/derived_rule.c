@@ -32,10 +32,12 @@ static struct value_rule rule_for(const struct derived_value *value, const struc
     return expression_for(value, storage);
 }
 
-const struct frame_rule *derive_rule(struct code *code, uint64_t address, size_t max_instructions,
-                                     struct arena *storage) {
+const struct frame_rule *derive_rule(struct code *code, uint64_t address, bool is_return,
+                                     size_t max_instructions, struct arena *storage) {
     struct return_path path;
-    if (!find_return_path(code, address, max_instructions, &path))
+    address = code_entry(code, address, is_return);
+    if (!find_return_path(code, address, is_return, max_instructions, &path) &&
+        !(code->arch->link_register && find_entry_path(code, address, max_instructions, &path)))
         return NULL;
     const struct arch *arch = code->arch;
     const struct derived_value *cfa = &path.registers[arch->stack_pointer];
@@ -52,19 +54,37 @@ const struct frame_rule *derive_rule(struct code *code, uint64_t address, size_t
     return rule_pack(&row, storage);
 }
 
+/* Each sets the number of sigreturn or rt_sigreturn, and makes the call. The registers are then on the stack.
+ */
+static const struct signal_stub {
+    enum arch_id arch;
+    uint8_t size;
+    char bytes[10];
+    int32_t registers_at;
+} signal_stubs[] = {
+    {ARCH_X86_64, 9, "\x48\xc7\xc0\x0f\x00\x00\x00\x0f\x05", 40},
+    {ARCH_AARCH64, 8, "\x68\x11\x80\xd2\x01\x00\x00\xd4", 312},
+    {ARCH_ARM, 7, "\x77\x70\xa0\xe3\x00\x00\x00", 32},
+    {ARCH_ARM, 7, "\xad\x70\xa0\xe3\x00\x00\x00", 160},
+    {ARCH_ARM, 6, "\x4f\xf0\x77\x07\x00\xdf", 32},
+    {ARCH_ARM, 6, "\x4f\xf0\xad\x07\x00\xdf", 160},
+    {ARCH_ARM, 4, "\x77\x27\x00\xdf", 32},
+    {ARCH_ARM, 4, "\xad\x27\x00\xdf", 160},
+};
+
 const struct frame_rule *derive_signal_rule(struct code *code, uint64_t address, struct arena *storage) {
-    /* `mov $SYS_rt_sigreturn, %rax; syscall`, with a ucontext_t on top of the stack. */
-    static const char stub[] = "\x48\xc7\xc0\x0f\x00\x00\x00\x0f\x05";
-    static const uint8_t context_order[] = {8, 9, 10, 11, 12, 13, 14, 15, 5, 4, 6, 3, 1, 0, 2, 7, 16};
-    enum { FIRST_REGISTER_OFFSET = 40 };
+    static const uint8_t x86_order[] = {8, 9, 10, 11, 12, 13, 14, 15, 5, 4, 6, 3, 1, 0, 2, 7, 16};
     const struct arch *arch = code->arch;
-    if (arch->id != ARCH_X86_64 || !code_matches(code, address, stub, sizeof stub - 1))
+    const struct signal_stub *stub = signal_stubs, *end = stub + COUNT_OF(signal_stubs);
+    while (stub < end && (stub->arch != arch->id || !code_matches(code, address, stub->bytes, stub->size)))
+        stub++;
+    if (stub == end)
         return NULL;
     struct rule_row row = {.return_column = arch->program_counter, .is_signal_frame = true};
-    for (int i = 0; i < (int)COUNT_OF(context_order); i++) {
+    for (uint8_t i = 0; i < arch->register_count; i++) {
         struct derived_value saved = {arch->stack_pointer, .loads = 1,
-                                      .offsets = {FIRST_REGISTER_OFFSET + 8 * i}};
-        row.registers[context_order[i]] = expression_for(&saved, storage);
+                                      .offsets = {stub->registers_at + arch->word_size * i}};
+        row.registers[arch->id == ARCH_X86_64 ? x86_order[i] : i] = expression_for(&saved, storage);
     }
     row.cfa = row.registers[arch->stack_pointer];
     return rule_pack(&row, storage);

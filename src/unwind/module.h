@@ -8,6 +8,7 @@ struct code_site {
     uint64_t address;
     const struct frame_rule *rule;         /* from CFI; NULL if there is none */
     const struct frame_rule *derived_rule; /* from following the code; see site_derived_rule */
+    const struct frame_rule *rough_rule;   /* for where that finds none; it may be wrong in a prologue */
     uint64_t function_start;               /* by the FDE; 0 if there is none */
     uint32_t function_size;
     bool is_return; /* the address follows the instruction that is running */
@@ -28,12 +29,12 @@ struct unwind_module {
     struct arena storage;
 };
 
+struct code code_of_image(const struct elf_image *image);
 void unwind_module_init(const struct elf_image *image, struct unwind_module *module);
 /* For code that a program made while running. The caller forgets it whenever it may have changed. */
 void unwind_module_init_generated(struct code code, struct unwind_module *module);
 void unwind_module_deinit(struct unwind_module *module);
 
-size_t unwind_module_cached_count(const struct unwind_module *module);
 /* Empties the cache, which ends the life of its sites. */
 void unwind_module_forget(struct unwind_module *module);
 

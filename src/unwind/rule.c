@@ -100,7 +100,10 @@ enum rule_outcome rule_find_return(const struct frame_rule *rule, const struct r
     bool may_stay = rule->return_address.kind == RULE_REGISTER; /* vfork pops its return address */
     if (!rule->is_signal_frame && (caller->cfa - top >= LARGEST_FRAME || (caller->cfa == top && !may_stay)))
         return RULE_FAILS;
-    return evaluate(&rule->return_address, input, &caller->cfa, &caller->return_address);
+    outcome = evaluate(&rule->return_address, input, &caller->cfa, &caller->return_address);
+    if (outcome == RULE_HOLDS)
+        caller->return_address = arch_code_address(input->arch, caller->return_address);
+    return outcome;
 }
 
 void rule_restore_saved(const struct frame_rule *rule, const struct rule_input *input,

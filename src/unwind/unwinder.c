@@ -6,7 +6,7 @@ const struct code_region *code_region_at(const struct code_regions *regions, uin
     return before && address < regions->items[before - 1].end ? &regions->items[before - 1] : NULL;
 }
 
-struct position walk_locate(const struct walk *walk, uint64_t address, bool is_return) {
+static inline struct position locate(const struct walk *walk, uint64_t address, bool is_return) {
     const struct code_region *region = walk->here.region;
     uint64_t inside = address - is_return;
     if (!region || inside < region->start || inside >= region->end)
@@ -14,6 +14,22 @@ struct position walk_locate(const struct walk *walk, uint64_t address, bool is_r
     if (!region || !region->module)
         return (struct position){.region = region};
     return (struct position){region, unwind_module_site(region->module, address - region->bias, is_return)};
+}
+
+/* Trampolines are generated code, and a return stub finds its caller by an expression. */
+static bool may_be_alias(struct position position) {
+    return !position.site || !position.site->rule ||
+           position.site->rule->return_address.kind == RULE_AT_EXPRESSION;
+}
+
+struct position walk_locate(const struct walk *walk, uint64_t address, bool is_return) {
+    const struct address_aliases *aliases = walk->start->regions->aliases;
+    struct position position = locate(walk, address, is_return);
+    uint64_t meaning = aliases && may_be_alias(position) ? aliases->meaning_of(aliases->table, address) : 0;
+    if (meaning)
+        position = locate(walk, meaning, is_return);
+    position.meaning = meaning;
+    return position;
 }
 
 enum answer walk_called_from(const struct walk *walk, struct position there) {
@@ -90,7 +106,31 @@ static bool has_just_cleared_frame_pointer(const struct walk *walk) {
     return false;
 }
 
+/* On ARM processors a frame pointer does not tell where the frame ends, and a leaf leaves nothing to scan
+ * for. */
+static enum stack_end find_step_with_link_register(const struct walk *walk, struct step *step) {
+    struct code_site *site = walk->here.site;
+    enum rule_outcome outcome = step_by_following(walk, step);
+    if (outcome == RULE_FAILS && !site->derived_rule && !(walk->banned_repairs & REPAIR_FOLLOWED_CODE))
+        outcome = step_by_rule(walk, site->rough_rule, REPAIR_FOLLOWED_CODE, step);
+    return outcome == RULE_HOLDS              ? END_UNKNOWN
+           : outcome == RULE_NEEDS_MORE_STACK ? END_OF_COPY
+                                              : END_NO_CALLER;
+}
+
+/* Before ARMv6, atomic operations and the thread pointer are leaf functions in a page of the kernel's. */
+static bool step_out_of_helper(const struct walk *walk, struct step *step) {
+    static const struct frame_rule leaf = {{RULE_REGISTER, .base = 13}, {RULE_REGISTER, .base = 14}};
+    const struct arch *arch = walk->start->arch;
+    return arch->id == ARCH_ARM && walk->registers.value[arch->program_counter] >= 0xffff0fa0 &&
+           !walk->is_strict && step_by_rule(walk, &leaf, 0, step) == RULE_HOLDS;
+}
+
 static enum stack_end find_repaired_step(const struct walk *walk, struct step *step) {
+    if (!arch_has_decoder(walk->start->arch))
+        return END_NO_CALLER;
+    if (walk->start->arch->link_register)
+        return find_step_with_link_register(walk, step);
     /* Code generators keep frame pointers for profilers, and following their code means reading it live. */
     bool prefers_frame_pointer = !walk->here.region->module->image && walk->here.site->is_return;
     if (prefers_frame_pointer && step_by_frame_pointer(walk, step) == RULE_HOLDS)
@@ -109,6 +149,8 @@ static enum stack_end find_repaired_step(const struct walk *walk, struct step *s
 }
 
 enum stack_end walk_find_step(const struct walk *walk, struct step *step) {
+    if (step_out_of_helper(walk, step))
+        return END_UNKNOWN;
     if (!walk->here.site)
         return END_UNKNOWN_CODE;
     if (walk->here.site->is_thread_entry)
@@ -140,6 +182,7 @@ static inline bool take_plain_step(struct walk *walk) {
         return false;
     const uint8_t *at_cfa = stack->bytes.bytes + (cfa - stack->address);
     memcpy(&value, at_cfa + rule->return_address.offset, sizeof value);
+    value &= ~arch->code_tag_bits;
     bool is_recursion = site->is_return && value == registers->value[arch->program_counter];
     struct position there = is_recursion ? walk->here : walk_locate(walk, value, true);
     if (walk->is_strict ? walk_called_from(walk, there) == ANSWER_NO : !can_be_returned_to(there))
@@ -160,13 +203,15 @@ void unwind(const struct unwind_start *start, struct unwound_stack *result) {
                         .registers = start->registers,
                         .is_strict = start->is_strict,
                         .banned_repairs = start->banned_repairs};
-    const uint64_t *program_counter = &walk.registers.value[start->arch->program_counter];
+    uint64_t *program_counter = &walk.registers.value[start->arch->program_counter];
     struct step step;
     step.is_return = start->is_return;
     walk.here = walk_locate(&walk, *program_counter, step.is_return);
     result->frames.count = 0;
     result->repairs = 0;
     for (;;) {
+        if (walk.here.meaning)
+            *program_counter = walk.here.meaning;
         ARRAY_PUSH(result->frames, (struct unwound_frame){
                                        walk.here.region, *program_counter, walk_stack_pointer(&walk),
                                        walk.here.site ? walk.here.site->function_start : 0, step.is_return});

@@ -17,9 +17,16 @@ struct code_region {
     void *owner;                  /* the caller's own */
 };
 
+/* Timing a function puts addresses of the agent's in place of the program's. */
+struct address_aliases {
+    uint64_t (*meaning_of)(void *table, uint64_t address); /* 0 for any other */
+    void *table;
+};
+
 struct code_regions {
     struct code_region *items; /* sorted, and not overlapping */
     size_t count, capacity;
+    const struct address_aliases *aliases; /* may be NULL */
 };
 
 struct unwound_frame {

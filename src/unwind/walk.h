@@ -5,6 +5,7 @@
 struct position {
     const struct code_region *region;
     struct code_site *site; /* NULL unless the region has a module */
+    uint64_t meaning;       /* the address that it stands for, if it was an alias; else 0 */
 };
 
 struct walk {

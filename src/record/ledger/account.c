@@ -20,7 +20,12 @@ int64_t account_blocked_ns(const struct account *account) {
                      recorded_runnable_ns(account));
 }
 
+static uint32_t seen_before_us(const struct wait_seen *wait, uint64_t time_ns) {
+    return (uint32_t)LESSER(elapsed_ns(wait->time_ns / MICROSECOND, time_ns / MICROSECOND), UINT32_MAX);
+}
+
 static void write_wait(struct account *account, struct capture_writer *writer) {
+    account->wait.sample.seen_us = seen_before_us(&account->wait, account->wait.sample.time_ns);
     if (account->wait.sample.weight)
         capture_write_sample(writer, &account->wait.sample);
     account->wait.sample.weight = 0;
@@ -48,10 +53,14 @@ static uint64_t take_look(struct account *account, struct capture_writer *writer
             account_write(account, writer);
         account->wait.gap_after_ns = gap_ns;
         uint64_t woken_ns = elapsed_ns(account->counts.runnable_ns, counts.runnable_ns);
-        if (counts.timeslices == account->counts.timeslices + 1 && woken_ns > 50 * MICROSECOND) {
+        /* If it has hardly run, then however often it woke, it queued for a CPU in that wait. */
+        bool has_only_woken = counts.timeslices == account->counts.timeslices + 1 ||
+                              elapsed_ns(account->counts.cpu_ns, counts.cpu_ns) < gap_ns / 4;
+        if (has_only_woken && woken_ns > 50 * MICROSECOND) {
             struct sample woken = account->wait.sample;
             woken.state = STATE_RUNNABLE;
             woken.time_ns = time_ns;
+            woken.seen_us = seen_before_us(&account->wait, time_ns);
             woken.weight = woken_ns;
             capture_write_sample(writer, &woken);
         }

@@ -99,6 +99,8 @@ static void add_process(pid_t pid, uint64_t sums[COUNTER_KIND_COUNT]) {
     sums[COUNTER_SWAPPED_BYTES] += field_of(memory, "\nVmSwap:") << 10;
     sums[COUNTER_READ_BYTES] += field_of(transfers, "rchar:");
     sums[COUNTER_WRITTEN_BYTES] += field_of(transfers, "wchar:");
+    sums[COUNTER_READ_CALLS] += field_of(transfers, "syscr:");
+    sums[COUNTER_WRITE_CALLS] += field_of(transfers, "syscw:");
     sums[COUNTER_DISK_READ_BYTES] += field_of(transfers, "\nread_bytes:");
     sums[COUNTER_DISK_WRITTEN_BYTES] += field_of(transfers, "\nwrite_bytes:");
 }
@@ -111,8 +113,9 @@ static void read_processes(const struct reading *reading, const struct tasks *ta
             add_process(process->pid, sums);
     put(reading, COUNTER_RESIDENT_BYTES, 0, sums[COUNTER_RESIDENT_BYTES]);
     put(reading, COUNTER_SWAPPED_BYTES, 0, sums[COUNTER_SWAPPED_BYTES]);
-    for (enum counter_kind kind = COUNTER_MINOR_FAULTS; kind <= COUNTER_DISK_WRITTEN_BYTES; kind++)
-        put_growth(reading, kind, 0, sums[kind], &reading->gauges->totals[kind]);
+    for (enum counter_kind kind = COUNTER_MINOR_FAULTS; kind < COUNTER_KIND_COUNT; kind++)
+        if (kind != COUNTER_THROTTLED_NS)
+            put_growth(reading, kind, 0, sums[kind], &reading->gauges->totals[kind]);
 }
 
 void gauges_read(struct gauges *gauges, struct recorder *recorder) {

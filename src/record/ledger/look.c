@@ -2,13 +2,13 @@
 
 #include "record/ledger/wait_kind.h"
 #include "record/live_stack.h"
+#include "record/python/outside.h"
+#include "record/stack_owners.h"
 
 #include <errno.h>
 #include <fcntl.h>
 #include <stdio.h>
 #include <unistd.h>
-
-enum { MOST_SPOILED_LOOKS = 4 };
 
 static void close_kept(struct watcher *watcher, int *kept) {
     if (*kept && !close(*kept - 1))
@@ -84,7 +84,7 @@ void watcher_read_last_counts(struct tasks *tasks, struct thread *thread) {
     if (!watch->position || watch->was_there_before || !procfs_is_ours() ||
         !watch_read_counts(&tasks->watcher, thread, &counts) || counts.cpu_ns < watch->account.counts.cpu_ns)
         return;
-    watch->account.counts = counts;
+    watch->final_counts = counts;
     watch->has_final_counts = true;
     if (!tasks->has_task_events)
         read_name_and_ticks(tasks, thread);
@@ -118,29 +118,37 @@ void watch_take_snapshot(struct recorder *recorder, struct thread *thread, uint6
     account_write(&watch->account, recorder->writer);
 }
 
+static uint32_t intern_wait(struct recorder *recorder, struct thread *thread, uint64_t stack_pointer) {
+    struct python_stacks *python = &recorder->python;
+    if (!python_is_followed(python, thread->process) || !passes_through_interpreter(&recorder->unwound))
+        return intern_stack(&recorder->stacks, &recorder->unwound, &thread->memo);
+    return python_weave(python, thread, &recorder->unwound,
+                        python_read_outside(python, thread, stack_pointer));
+}
+
 static struct sample sample_wait(struct recorder *recorder, struct thread *thread,
-                                 const struct blocked_call *call) {
+                                 const struct blocked_call *call, struct stack_memory *stack) {
     struct process *process = thread->process;
-    struct live_stack live = live_stack_of((pid_t)thread->lane.tid);
-    struct unwind_start start = {.arch = process_arch(&recorder->tasks, process), .stack = &live.memory};
-    live.memory.refill(&live.memory, call->stack_pointer);
+    struct unwind_start start = {.arch = process_arch(&recorder->tasks, process), .stack = stack};
     register_set(&start.registers, start.arch->stack_pointer, call->stack_pointer);
     register_set(&start.registers, start.arch->program_counter, call->program_counter);
     for (size_t i = 0; call->number >= 0 && i < COUNT_OF(call->arguments); i++)
         register_set(&start.registers, start.arch->system_call_arguments[i], call->arguments[i]);
     recorder_unwind(recorder, process, start);
 
-    struct sample sample = {.stack = intern_stack(&recorder->stacks, &recorder->unwound, &thread->memo),
+    struct sample sample = {.stack = intern_wait(recorder, thread, call->stack_pointer),
                             .state = (uint8_t)wait_kind(&recorder->tasks, thread, start.arch, call),
                             .end = (uint8_t)recorder->unwound.end,
                             .repairs = (uint8_t)recorder->unwound.repairs};
+    if (sample.state == STATE_LOCK && python_is_followed(&recorder->python, process))
+        python_examine_lock(&recorder->python, thread, call->arguments[0], &sample);
     if (call->number >= 0)
         sample.stack = intern_call(&recorder->stacks, sample.stack,
                                    system_call_frame(&recorder->kernel_frames, start.arch, call->number));
     return sample;
 }
 
-/* For waits that always end before their stack has been read. The innermost frame came with the call. */
+/* The innermost frame came with the call. */
 static struct sample without_callers(struct recorder *recorder, struct sample wait,
                                      const struct blocked_call *call, struct thread *thread) {
     wait.stack =
@@ -157,6 +165,32 @@ static struct sample without_callers(struct recorder *recorder, struct sample wa
 
 static bool have_changed(struct scheduler_counts one, struct scheduler_counts other) {
     return one.cpu_ns != other.cpu_ns || one.timeslices != other.timeslices;
+}
+
+static bool is_still_blocked(struct watcher *watcher, struct thread *thread, struct scheduler_counts counts) {
+    struct scheduler_counts after;
+    return watch_read_counts(watcher, thread, &after) && !have_changed(counts, after);
+}
+
+/* If the thread has run since, the stack may be of another moment. Then its callers are believed only if it
+ * has lately been found waiting in just that stack. The wait counts either way, or brief ones would be
+ * missed. */
+static struct sample look_at_wait(struct recorder *recorder, struct thread *thread,
+                                  const struct blocked_call *call, struct scheduler_counts counts) {
+    struct watcher *watcher = &recorder->tasks.watcher;
+    struct live_stack live = live_stack_of((pid_t)thread->lane.tid);
+    live.memory.refill(&live.memory, call->stack_pointer);
+    uint64_t first_window = live.memory.address;
+    bool is_sure = is_still_blocked(watcher, thread, counts);
+    struct sample wait = sample_wait(recorder, thread, call, &live.memory);
+    if (is_sure && (live.memory.address != first_window || thread->process->python.binary))
+        is_sure = is_still_blocked(watcher, thread, counts);
+    uint32_t *known = &thread->watch.sure_stacks[wait.stack % COUNT_OF(thread->watch.sure_stacks)];
+    if (is_sure)
+        *known = wait.stack;
+    if (is_sure && (wait.state == STATE_LOCK || wait.state == STATE_JOIN))
+        stack_owners_note(thread, &recorder->unwound);
+    return *known == wait.stack ? wait : without_callers(recorder, wait, call, thread);
 }
 
 static enum sight look_at_changed(struct recorder *recorder, struct thread *thread,
@@ -178,26 +212,19 @@ static enum sight look_at_changed(struct recorder *recorder, struct thread *thre
         return SIGHT_ENDED;
     }
     struct sample wait = {.state = STATE_BLOCKED, .end = END_UNKNOWN_CODE};
-    struct scheduler_counts after = counts;
-    if (is_blocked && call.stack_pointer) {
-        wait = sample_wait(recorder, thread, &call);
-        /* If it has run meanwhile, the stack may be of another moment. */
-        is_blocked = watch_read_counts(watcher, thread, &after) && !have_changed(counts, after);
-        thread->watch.spoiled_looks = is_blocked ? 0 : thread->watch.spoiled_looks + 1;
-        if (thread->watch.spoiled_looks > MOST_SPOILED_LOOKS) {
-            wait = without_callers(recorder, wait, &call, thread);
-            is_blocked = true;
-        }
-    }
-    bool stays_running = !is_blocked && !account->is_blocked && !call.stack_pointer;
-    if (is_blocked)
+    if (is_blocked && call.stack_pointer)
+        wait = look_at_wait(recorder, thread, &call, counts);
+    bool stays_running = !is_blocked && !account->is_blocked;
+    if (is_blocked) {
         account_saw_waiting(account, recorder->writer, time_ns, counts, wait);
-    else
+        recorder_note_moment(recorder, thread, time_ns);
+    } else {
         account_saw_running(account, recorder->writer, time_ns, counts);
+    }
     return stays_running ? SIGHT_SAME : SIGHT_CHANGED;
 }
 
-enum sight watch_look(struct recorder *recorder, struct thread *thread, uint64_t now) {
+enum sight watch_look(struct recorder *recorder, struct thread *thread) {
     struct watch *watch = &thread->watch;
     struct scheduler_counts counts;
     if (!watch_read_counts(&recorder->tasks.watcher, thread, &counts))
@@ -215,7 +242,7 @@ enum sight watch_look(struct recorder *recorder, struct thread *thread, uint64_t
     recorder->tasks.watcher.seen.timeslices +=
         elapsed_ns(watch->account.counts.timeslices, counts.timeslices);
     watch->sampled_ns = 0;
-    uint64_t time_ns = run_time(&recorder->clock, now);
+    uint64_t time_ns = run_time(&recorder->clock, now_ns()); /* as near as can be to the sight itself */
     if (!watch->account.is_blocked || have_changed(counts, watch->account.counts))
         return look_at_changed(recorder, thread, counts, time_ns);
     /* It may have been woken, and be waiting for a CPU. That time is taken back when the counts show it. */

@@ -4,7 +4,7 @@
 
 enum sight { SIGHT_GONE, SIGHT_ENDED, SIGHT_SAME, SIGHT_CHANGED };
 
-enum sight watch_look(struct recorder *recorder, struct thread *thread, uint64_t now);
+enum sight watch_look(struct recorder *recorder, struct thread *thread);
 /* Reads what changes slowly, and writes the ledger. */
 void watch_take_snapshot(struct recorder *recorder, struct thread *thread, uint64_t now);
 

@@ -15,12 +15,12 @@
 #define IDLE_SNAPSHOT_INTERVAL (500 * MILLISECOND)
 /* Shares of one core. */
 #define BUSY_BUDGET 0.01
-#define IDLE_BUDGET 0.005
+#define IDLE_BUDGET 0.003
 
 void watcher_init(struct watcher *watcher) {
     struct rlimit files = {0};
     getrlimit(RLIMIT_NOFILE, &files);
-    *watcher = (struct watcher){.spare_fds = LESSER(files.rlim_cur / 4, 40000),
+    *watcher = (struct watcher){.spare_fds = (unsigned)LESSER(files.rlim_cur / 4, 40000),
                                 .look_cost_ns = 10000,
                                 .idle_look_cost_ns = 3000,
                                 .random_state = now_ns()};
@@ -55,6 +55,8 @@ void watcher_remove(struct watcher *watcher, struct thread *thread) {
 void watcher_close(struct thread *thread, struct capture_writer *writer) {
     struct watch *watch = &thread->watch;
     struct scheduler_counts counts = watch->account.counts;
+    if (watch->final_counts.cpu_ns > counts.cpu_ns)
+        counts = watch->final_counts;
     if (watch->was_there_before)
         return;
     thread->end.is_estimated =
@@ -88,7 +90,7 @@ static bool visit(struct recorder *recorder, struct thread *thread, bool must_wr
     struct watcher *watcher = &tasks->watcher;
     struct watch *watch = &thread->watch;
     uint64_t now = now_ns();
-    enum sight sight = watch->is_traced ? SIGHT_SAME : watch_look(recorder, thread, now);
+    enum sight sight = watch->is_traced ? SIGHT_SAME : watch_look(recorder, thread);
     if (sight == SIGHT_GONE || sight == SIGHT_ENDED) {
         watcher_read_last_counts(tasks, thread);
         /* The engine's notice, with the exact time, may still be on its way. */

@@ -13,13 +13,14 @@ struct thread;
 /* The watcher's part of a thread. */
 struct watch {
     struct account account;
-    int counts_fd, call_fd; /* plus one; 0 if they are not kept open */
-    size_t position;        /* in the watcher's list, plus one */
-    uint64_t changed_at_ns; /* when it last woke or fell asleep */
+    struct scheduler_counts final_counts; /* read after its end, and so at no moment of its life */
+    int counts_fd, call_fd;               /* plus one; 0 if they are not kept open */
+    size_t position;                      /* in the watcher's list, plus one */
+    uint64_t changed_at_ns;               /* when it last woke or fell asleep */
     bool is_idle, has_final_counts, has_said_goodbye;
-    bool was_there_before;  /* its counts so far are not of this recording */
-    bool is_traced;         /* the pause engine has it, and /proc would show that */
-    unsigned spoiled_looks; /* in a row, by the thread waking while we read its stack */
+    bool was_there_before;    /* its counts so far are not of this recording */
+    bool is_traced;           /* the pause engine has it, and /proc would show that */
+    uint32_t sure_stacks[13]; /* of recent waits, read while the thread stood still */
     uint64_t cpu_at_resuming_ns;
     uint64_t sampled_ns; /* CPU time that samples show since the latest look */
     uint64_t voluntary_switches, ticks_before[2];
@@ -62,3 +63,8 @@ void watcher_skip_ahead(struct recorder *recorder);
 /* Counts that a thread has read itself. */
 void watcher_on_counts(struct recorder *recorder, struct thread *thread, uint64_t time_ns,
                        struct scheduler_counts counts, bool are_final);
+
+static inline bool watcher_is_crowded(const struct watcher *watcher, size_t cpu_count) {
+    enum { CROWD_PER_CPU = 8 };
+    return watcher->threads.count - watcher->idle_count > CROWD_PER_CPU * cpu_count;
+}

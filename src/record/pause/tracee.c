@@ -1,6 +1,7 @@
 #include "record/pause/tracee.h"
 
 #include "base/text.h"
+#include "record/pause/stopped_call.h"
 #include "record/system_calls.h"
 
 #include <errno.h>
@@ -9,18 +10,19 @@
 #include <sys/ptrace.h>
 #include <sys/stat.h>
 #include <sys/sysmacros.h>
-#include <sys/user.h>
 
-/* The kernel's own: make the call again, unless a signal handler runs first; and make it again in any case.
- */
-enum { RESTART_UNLESS_HANDLED = 514, RESTART_ALWAYS = 513 };
-enum { USER_CODE_32 = 0x23, PAGE = 4096 };
+enum { PAGE = 4096 };
 
 bool tracee_interrupt(pid_t tid) {
-    if (ptrace(PTRACE_SEIZE, tid, NULL, NULL))
-        return false;
-    ptrace(PTRACE_INTERRUPT, tid, NULL, NULL);
-    return true;
+    int refusal = ptrace(PTRACE_SEIZE, tid, NULL, NULL) ? errno : 0;
+    /* It may be ours already: a thread that is seized in exec comes out of it under another id. */
+    bool is_asked = !ptrace(PTRACE_INTERRUPT, tid, NULL, NULL);
+    errno = refusal;
+    return is_asked || !refusal;
+}
+
+bool tracee_is_still_ours(pid_t tid) {
+    return !ptrace(PTRACE_INTERRUPT, tid, NULL, NULL) || errno != ESRCH;
 }
 
 static bool is_our_stop(int code) {
@@ -46,8 +48,8 @@ static bool is_endless_device(const struct stat *status) {
 
 static uint64_t size_of_vector(pid_t tid, const struct arch *arch, uint64_t address, uint64_t count) {
     static uint8_t bytes[16 << 10];
-    struct cursor pieces = cursor_over(
-        (struct span){bytes, process_read(tid, address, bytes, LESSER(count, 1024) * 2 * arch->word_size)});
+    struct cursor pieces = cursor_over((struct span){
+        bytes, process_read(tid, address, bytes, (size_t)LESSER(count, 1024) * 2 * arch->word_size)});
     uint64_t size = 0;
     while (cursor_take(&pieces, arch->word_size).size)
         size += cursor_unsigned(&pieces, arch->word_size);
@@ -77,9 +79,10 @@ static enum mending_kind judge_transfer(pid_t tid, const struct arch *arch, cons
     struct stat status;
     if (!(is_read || waits_for_all) ||
         (uint64_t)result >=
-            (is_vector ? size_of_vector(tid, arch, arguments[1], arguments[2]) : arguments[2]) ||
-        !stat_descriptor(tid, arguments[0], &status))
+            (is_vector ? size_of_vector(tid, arch, arguments[1], arguments[2]) : arguments[2]))
         return MENDING_NONE;
+    if (!stat_descriptor(tid, arguments[0], &status))
+        return waits_for_all && arguments[0] == UNKNOWN_ARGUMENT ? MENDING_IMPOSSIBLE : MENDING_NONE;
     if (is_endless_device(&status))
         return MENDING_REPEATS;
     return waits_for_all && !S_ISREG(status.st_mode) ? MENDING_IMPOSSIBLE : MENDING_NONE;
@@ -93,41 +96,32 @@ static bool has_lost_privileges(pid_t tid) {
     return geteuid() && !stat(path, &status) && status.st_mode & (S_ISUID | S_ISGID);
 }
 
-static struct mending mend_call(pid_t tid, const struct arch *arch, const struct registers *known,
-                                struct user_regs_struct *registers) {
-    const char *name = system_call_name(arch, (int64_t)registers->orig_rax);
-    int64_t result = arch->word_size == 8 ? (int64_t)registers->rax : (int32_t)registers->rax;
-    uint64_t arguments[6];
-    for (size_t i = 0; i < COUNT_OF(arguments); i++)
-        arguments[i] = known->value[arch->system_call_arguments[i]];
-    enum mending_kind mending =
-        name && result > 0 ? judge_transfer(tid, arch, name, result, arguments) : MENDING_NONE;
-    if (name && starts_with(name, "execve") && !result && has_lost_privileges(tid))
+static struct mending mend_call(pid_t tid, const struct arch *arch, const struct stopped_call *call) {
+    const char *name = system_call_name(arch, call->number);
+    enum mending_kind mending = name && call->result > 0
+                                    ? judge_transfer(tid, arch, name, call->result, call->arguments)
+                                    : MENDING_NONE;
+    if (name && starts_with(name, "execve") && !call->result && has_lost_privileges(tid))
         return (struct mending){MENDING_LOST_PRIVILEGES};
     /* epoll_wait and its kind fail at any stop. They had only just begun, since the thread was running. */
-    bool was_interrupted = result == -EINTR && name && strcmp(name, "close") != 0;
-    if (was_interrupted || mending == MENDING_REPEATS) {
-        registers->rax = (uint64_t) - (was_interrupted ? RESTART_UNLESS_HANDLED : RESTART_ALWAYS);
-        ptrace(PTRACE_SETREGS, tid, NULL, registers);
-    }
-    return (struct mending){mending, (uint64_t)result};
+    bool was_interrupted = call->result == -EINTR && name && strcmp(name, "close") != 0;
+    if ((was_interrupted || mending == MENDING_REPEATS) && arch->id == ARCH_AARCH64 &&
+        call->arguments[0] == UNKNOWN_ARGUMENT)
+        return (struct mending){was_interrupted ? MENDING_FAILED_CALL : MENDING_IMPOSSIBLE};
+    if (was_interrupted || mending == MENDING_REPEATS)
+        stopped_call_repeat(tid, call, was_interrupted);
+    return (struct mending){mending, (uint64_t)call->result};
 }
 
 bool tracee_examine(pid_t tid, int code, struct raw_sample *sample, struct mending *mending) {
-    struct user_regs_struct at;
+    struct stopped_call call;
     *mending = (struct mending){MENDING_NONE};
-    if (ptrace(PTRACE_GETREGS, tid, NULL, &at))
+    if (!stopped_call_read(tid, sample, &call))
         return false;
-    const uint64_t by_perf_number[] = {at.rax, at.rbx, at.rcx, at.rdx,       at.rsi, at.rdi,
-                                       at.rbp, at.rsp, at.rip, [16] = at.r8, at.r9,  at.r10,
-                                       at.r11, at.r12, at.r13, at.r14,       at.r15};
-    const struct arch *arch = sample->arch = arch_of_host(at.cs == USER_CODE_32 ? 4 : 8);
-    for (unsigned number = 0; number < arch->register_count; number++)
-        register_set(&sample->registers, number, arch_word(arch, by_perf_number[arch->perf_number[number]]));
-    sample->system_call = (int32_t)at.orig_rax;
+    sample->system_call = (int32_t)call.number;
     sample->knows_system_call = true;
-    sample->state = sample->system_call >= 0 ? STATE_KERNEL : STATE_USER;
-    if (sample->system_call >= 0 && is_our_stop(code))
-        *mending = mend_call(tid, arch, &sample->registers, &at);
+    sample->state = call.number >= 0 ? STATE_KERNEL : STATE_USER;
+    if (call.number >= 0 && is_our_stop(code))
+        *mending = mend_call(tid, sample->arch, &call);
     return true;
 }

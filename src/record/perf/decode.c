@@ -51,6 +51,11 @@ static void on_sample(struct perf_decoder *decoder, const struct ring_record *re
         sample.stack = span_part(reserved, 0, cursor_u64(&cursor));
     if (cursor.failed || sample.tid <= 0 || decoder->awaits_exec || sample.pid == decoder->seed)
         return;
+    struct python_thread *python =
+        &tasks_thread(&recorder->tasks, sample.time_ns, sample.pid, sample.tid)->python;
+    if (!chosen && python->is_sampled_by_agent)
+        return;
+    python->perf_sampled_at_ns = chosen ? python->perf_sampled_at_ns : sample.time_ns;
     /* Another CPU wrote these bytes, and unwinding would wait for them one cache line at a time. */
     for (size_t offset = 0; offset < LESSER(sample.stack.size, PREFETCHED); offset += CACHE_LINE)
         __builtin_prefetch(sample.stack.bytes + offset);

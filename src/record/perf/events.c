@@ -251,7 +251,7 @@ bool perf_events_open(const struct engine_request *request, struct perf_events *
                                    .reports_totals = request->agent_obstacle};
     pid_t pid = request->running ? request->running : request->seed;
     if (!events->arch)
-        return FAIL(error, "this version records only on x86.");
+        return FAIL(error, "this version records only on x86 and ARM processors.");
     for (unsigned number = 0; number < events->arch->register_count; number++)
         events->register_mask |= register_bit(events->arch->perf_number[number]);
     list_cpus(events);

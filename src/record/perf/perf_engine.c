@@ -5,12 +5,11 @@
 #include "record/perf/decode.h"
 #include "record/perf/sample_cost.h"
 #include "record/perf/thinning.h"
+#include "record/python/messages.h"
 
 #include <errno.h>
 #include <sys/epoll.h>
 #include <unistd.h>
-
-enum { CROWD_PER_CPU = 8 };
 
 struct unread_ring {
     struct ring *ring;
@@ -25,7 +24,8 @@ struct perf_engine {
     struct thinning thinning;
     ARRAY(struct unread_ring) unread;
     uint64_t repeat_switch_ns;
-    bool is_sampling, has_named_events, has_thinned;
+    bool is_sampling, has_named_events, has_thinned, was_under_pressure;
+    bool is_relieved; /* by the agents of Python processes */
 };
 
 static void destroy(struct engine *engine) {
@@ -75,6 +75,8 @@ static struct engine *start(const struct engine_request *request, enum engine_fa
         perf->engine.run_flags |= RUN_SAMPLES_KERNEL;
     else if (kernel_defers_timer_signals())
         perf->engine.agent_tasks = AGENT_SAMPLES_KERNEL;
+    if (kernel_defers_timer_signals() && request->agent->channel)
+        perf->engine.agent_tasks |= AGENT_SAMPLES_PYTHON;
     return &perf->engine;
 }
 
@@ -86,7 +88,7 @@ static void set_sampling(struct engine *engine, bool is_on) {
     struct perf_engine *perf = (struct perf_engine *)engine;
     perf->is_sampling = is_on;
     perf->repeat_switch_ns = now_ns() + 5 * MILLISECOND;
-    perf_events_switch(&perf->events, is_on, perf->policy.size);
+    perf_events_switch(&perf->events, is_on, perf->is_relieved ? COPY_SIZE_COUNT : perf->policy.size);
 }
 
 static void write_events(struct perf_engine *perf, struct recorder *recorder) {
@@ -111,6 +113,7 @@ static bool find_unread_rings(struct perf_engine *perf) {
             is_under_pressure |= role == RING_SAMPLES && unread > cpu->rings[role].size / 4 * 3;
         }
     }
+    perf->was_under_pressure |= is_under_pressure;
     return is_under_pressure;
 }
 
@@ -132,19 +135,27 @@ static size_t deliver_until(struct perf_engine *perf, uint64_t limit_ns, struct 
     }
 }
 
-static void choose_copy(struct perf_engine *perf, uint64_t now, bool is_under_pressure) {
+static enum copy_size wanted_copy(const struct perf_engine *perf) {
+    return perf->thinning.is_resting || perf->is_relieved ? COPY_SIZE_COUNT : perf->policy.size;
+}
+
+static void choose_copy(struct perf_engine *perf, const struct recorder *recorder, uint64_t now,
+                        bool is_under_pressure) {
     enum copy_size before = perf->policy.size;
     bool has_changed = copy_policy_decide(&perf->policy, now, is_under_pressure) != before;
+    bool was_relieved = perf->is_relieved;
+    perf->is_relieved = python_agents_sample_all(recorder);
+    has_changed |= perf->is_relieved != was_relieved;
     /* The smaller the copy, the more stacks are cut before we notice that it has become too small. */
     static const uint64_t rests_ms[COPY_SIZE_COUNT] = {16, 8, 2};
-    perf->engine.longest_rest_ns = rests_ms[perf->policy.size] * MILLISECOND;
+    perf->engine.longest_rest_ns =
+        LESSER(rests_ms[perf->policy.size], recorder->has_python_agents ? 8U : 16U) * MILLISECOND;
     /* A thread being born during a switch can miss it, so each switch is made again a little later. */
     if (has_changed || (perf->repeat_switch_ns && now >= perf->repeat_switch_ns)) {
         if (!perf->is_sampling)
             perf_events_switch(&perf->events, false, perf->policy.size);
         else
-            perf_events_use_copy(&perf->events,
-                                 perf->thinning.is_resting ? COPY_SIZE_COUNT : perf->policy.size);
+            perf_events_use_copy(&perf->events, wanted_copy(perf));
         perf->repeat_switch_ns = has_changed ? now + 5 * MILLISECOND : 0;
     }
 }
@@ -153,12 +164,12 @@ static void thin_if_needed(struct perf_engine *perf, struct recorder *recorder, 
     struct thinning *thinning = &perf->thinning;
     const struct watcher *watcher = &recorder->tasks.watcher;
     bool was_resting = thinning->is_resting;
-    perf->engine.due_ns = perf->is_sampling
+    perf->engine.due_ns = perf->is_sampling && !perf->is_relieved
                               ? thinning_update(thinning, now, watcher->seen.timeslices, watcher->seen.cpu_ns)
                               : NEVER;
     perf->decoder.cpu_weight_factor = thinning->is_active ? THINNING_FACTOR : 1;
     if (thinning->is_resting != was_resting)
-        perf_events_use_copy(&perf->events, thinning->is_resting ? COPY_SIZE_COUNT : perf->policy.size);
+        perf_events_use_copy(&perf->events, wanted_copy(perf));
     if (!thinning->is_active || perf->has_thinned)
         return;
     perf->has_thinned = true;
@@ -171,12 +182,11 @@ static size_t drain(struct engine *engine, struct recorder *recorder, uint64_t n
     struct perf_engine *perf = (struct perf_engine *)engine;
     if (!perf->has_named_events)
         write_events(perf, recorder);
-    choose_copy(perf, now, find_unread_rings(perf));
+    choose_copy(perf, recorder, now, find_unread_rings(perf));
     size_t count = deliver_until(perf, now, recorder);
-    const struct watcher *watcher = &recorder->tasks.watcher;
     perf->policy.is_crowded =
-        geteuid() && watcher->threads.count - watcher->idle_count > CROWD_PER_CPU * perf->events.cpus.count;
-    choose_copy(perf, now, false);
+        geteuid() && watcher_is_crowded(&recorder->tasks.watcher, perf->events.cpus.count);
+    choose_copy(perf, recorder, now, false);
     thin_if_needed(perf, recorder, now);
     spawners_vary_period(&perf->decoder.spawners, &perf->events, now);
     if (perf->decoder.has_lost_task_events)
@@ -192,12 +202,15 @@ static void stop(struct engine *engine, struct recorder *recorder) {
     find_unread_rings(perf);
     deliver_until(perf, NEVER, recorder);
     write_events(perf, recorder);
-    /* The kernel reports a loss with the next record that fits, and at the end there is none. */
+    /* The kernel reports an overflow with the next record that fits, and at the end there is none. Its count
+     * also has samples that it chose not to take, which is all there can be if no ring was ever nearly full.
+     */
     uint64_t lost = perf_events_lost_samples(&perf->events);
     if (lost > perf->decoder.lost_samples)
-        recorder_on_loss(recorder, now_ns(), LOSS_SAMPLES, lost - perf->decoder.lost_samples);
-    bool has_suffered =
-        lost || perf->decoder.lost_samples || perf->decoder.overrun_copies > recorder->sample_count / 50;
+        recorder_on_loss(recorder, now_ns(), perf->was_under_pressure ? LOSS_SAMPLES : LOSS_SKIPPED,
+                         lost - perf->decoder.lost_samples);
+    bool has_suffered = (lost && perf->was_under_pressure) || perf->decoder.lost_samples ||
+                        perf->decoder.overrun_copies > recorder->sample_count / 50;
     if (has_suffered && perf->events.is_short_of_memory)
         capture_write_note(
             recorder->writer, "small-buffers",

@@ -25,7 +25,7 @@ size_t ring_refresh(struct ring *ring) {
 }
 
 static struct span bytes_at(struct ring *ring, uint64_t position, size_t size) {
-    size_t offset = position & (ring->size - 1), before_end = ring->size - offset;
+    size_t offset = (size_t)position & (ring->size - 1), before_end = ring->size - offset;
     if (size <= before_end)
         return (struct span){ring->data + offset, size};
     ring->wrapped.count = 0;

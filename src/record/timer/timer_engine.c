@@ -21,7 +21,8 @@ static struct engine *start(const struct engine_request *request, enum engine_fa
                               -1,
                               request->agent->period_ns,
                               RUN_SAMPLES_KERNEL | RUN_TELLS_KERNEL,
-                              AGENT_SAMPLES_USER | AGENT_SAMPLES_KERNEL | AGENT_REPORTS_TASKS,
+                              AGENT_SAMPLES_USER | AGENT_SAMPLES_KERNEL | AGENT_SAMPLES_PYTHON |
+                                  AGENT_REPORTS_TASKS,
                               .longest_rest_ns = 8 * MILLISECOND,
                               .due_ns = NEVER};
     return engine;

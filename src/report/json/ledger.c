@@ -2,13 +2,17 @@
 
 #include "base/clock.h"
 #include "profile/ranking.h"
+#include "profile/terms.h"
+#include "report/json/code.h"
 
 #include <math.h>
 
-static const char *const wait_kinds[STATE_COUNT] = {
-    [STATE_BLOCKED] = "other", [STATE_SLEEP] = "sleep",    [STATE_LOCK] = "lock",
-    [STATE_JOIN] = "join",     [STATE_FILE] = "file",      [STATE_STREAM] = "pipe-or-network",
-    [STATE_PAGING] = "paging", [STATE_STOPPED] = "stopped"};
+void put_blocked(struct json *json, const struct profile *profile, const double state_s[STATE_COUNT]) {
+    json_open(json, "blocked", '{');
+    for (enum thread_state state = STATE_BLOCKED; state < STATE_COUNT; state++)
+        json_number(json, state_name(state), known_wall_s(profile, state_s[state]));
+    json_close(json, '}');
+}
 
 void put_threads(struct json *json, const struct profile *profile) {
     AUTO_RANKING ranking = rank_threads(profile);
@@ -19,15 +23,14 @@ void put_threads(struct json *json, const struct profile *profile) {
         json_count(json, "pid", thread->pid);
         json_count(json, "tid", thread->tid);
         json_text(json, "name", thread->name);
-        json_number(json, "wall_s", thread->wall_s);
-        json_number(json, "user_s", thread->state_s[STATE_USER]);
-        json_number(json, "kernel_s", thread->state_s[STATE_KERNEL]);
-        json_number(json, "runnable_s", thread->runnable_s);
-        json_number(json, "blocked_s", thread->blocked_s);
-        json_open(json, "blocked", '{');
-        for (int state = STATE_BLOCKED; state < STATE_COUNT; state++)
-            json_number(json, wait_kinds[state], thread->state_s[state]);
-        json_close(json, '}');
+        json_number(json, "wall_s", known_wall_s(profile, thread->wall_s));
+        json_number(json, "user_s", known_cpu_s(profile, thread->state_s[STATE_USER]));
+        json_number(json, "kernel_s",
+                    known_cpu_s(profile, known_kernel_s(profile, thread->state_s[STATE_KERNEL])));
+        json_number(json, "runnable_s", known_wall_s(profile, thread->runnable_s));
+        json_number(json, "blocked_s", known_wall_s(profile, thread->blocked_s));
+        put_blocked(json, profile, thread->state_s);
+        put_count_of_unit(json, profile, "total", thread->cpu_s);
         json_close(json, '}');
     }
     json_close(json, ']');
@@ -40,7 +43,7 @@ void put_waits(struct json *json, const struct profile *profile) {
         const struct profile_wait *wait = &profile->waits.items[ranked->id];
         const struct profile_line *line = &profile->lines.items[wait->line];
         json_open(json, NULL, '{');
-        json_text(json, "kind", wait_kinds[wait->state]);
+        json_text(json, "kind", state_name(wait->state));
         json_text(json, "function", wait->line ? profile->functions.items[line->function].name : NULL);
         json_text(json, "file", line->number ? line->file : NULL);
         json_number(json, "line", line->number ? (double)line->number : NAN);
@@ -51,6 +54,32 @@ void put_waits(struct json *json, const struct profile *profile) {
     json_close(json, ']');
 }
 
+void put_python(struct json *json, const struct profile *profile) {
+    const struct profile_python *python = &profile->python;
+    if (!python->version) {
+        json_text(json, "python", NULL);
+        return;
+    }
+    AUTO_FREE char *version = format_text("%u.%u", python->version >> 24, python->version >> 16 & 255);
+    json_open(json, "python", '{');
+    json_text(json, "version", version);
+    json_count(json, "dropped_frames", python->dropped_frames);
+    json_count(json, "unknown_stacks", python->unknown_stacks);
+    json_open(json, "gil_holders", '[');
+    ARRAY_EACH (holder, python->gil_holders) {
+        const struct profile_line *line = &profile->lines.items[holder->line];
+        json_open(json, NULL, '{');
+        json_number(json, "tid", holder->tid ? (double)holder->tid : NAN);
+        json_text(json, "function", holder->line ? profile->functions.items[line->function].name : NULL);
+        json_text(json, "file", line->number ? line->file : NULL);
+        json_number(json, "line", line->number ? (double)line->number : NAN);
+        json_number(json, "others_waited_s", holder->wait_s);
+        json_close(json, '}');
+    }
+    json_close(json, ']');
+    json_close(json, '}');
+}
+
 void put_system_calls(struct json *json, const struct profile *profile) {
     AUTO_RANKING ranking = rank_system_calls(profile);
     json_open(json, "system_calls", '[');
@@ -58,8 +87,9 @@ void put_system_calls(struct json *json, const struct profile *profile) {
         const struct profile_function *call = &profile->functions.items[ranked->id];
         json_open(json, NULL, '{');
         json_text(json, "name", call->call_name);
-        json_number(json, "cpu_s", call->cost.total_s);
-        json_number(json, "blocked_s", call->blocked_s);
+        json_number(json, "cpu_s", known_cpu_s(profile, call->cost.total_s));
+        put_count_of_unit(json, profile, "total", call->cost.total_s);
+        json_number(json, "blocked_s", known_wall_s(profile, call->blocked_s));
         json_close(json, '}');
     }
     json_close(json, ']');
@@ -78,20 +108,6 @@ void put_events(struct json *json, const struct profile *profile) {
 }
 
 void put_timeline(struct json *json, const struct profile *profile) {
-    static const struct {
-        const char *key;
-        double unit;
-    } fields[COUNTER_KIND_COUNT] = {[COUNTER_RESIDENT_BYTES] = {"resident_bytes", 1},
-                                    [COUNTER_SWAPPED_BYTES] = {"swapped_bytes", 1},
-                                    [COUNTER_CPU_KHZ] = {"top_cpu_hz", 1e3},
-                                    [COUNTER_CPU_STOLEN_NS] = {"stolen_s", 1e-9},
-                                    [COUNTER_MINOR_FAULTS] = {"minor_faults", 1},
-                                    [COUNTER_MAJOR_FAULTS] = {"major_faults", 1},
-                                    [COUNTER_READ_BYTES] = {"read_bytes", 1},
-                                    [COUNTER_WRITTEN_BYTES] = {"written_bytes", 1},
-                                    [COUNTER_DISK_READ_BYTES] = {"disk_read_bytes", 1},
-                                    [COUNTER_DISK_WRITTEN_BYTES] = {"disk_written_bytes", 1},
-                                    [COUNTER_THROTTLED_NS] = {"throttled_s", 1e-9}};
     json_open(json, "timeline", '[');
     ARRAY_EACH (moment, profile->timeline) {
         json_open(json, NULL, '{');
@@ -102,13 +118,9 @@ void put_timeline(struct json *json, const struct profile *profile) {
         ARRAY_EACH (load, moment->cpu_loads)
             json_number(json, NULL, round(*load * 1000) / 1000);
         json_close(json, ']');
-        for (int kind = 0; kind < COUNTER_KIND_COUNT; kind++) {
-            bool is_unknown =
-                (kind == COUNTER_CPU_KHZ || kind == COUNTER_RESIDENT_BYTES) && moment->gauges[kind] == 0;
-            if (fields[kind].key)
-                json_number(json, fields[kind].key,
-                            is_unknown ? NAN : moment->gauges[kind] * fields[kind].unit);
-        }
+        for (enum counter_kind kind = 0; kind < COUNTER_KIND_COUNT; kind++)
+            if (gauge_name(kind))
+                json_number(json, gauge_name(kind), gauge_value(moment, kind));
         json_close(json, '}');
     }
     json_close(json, ']');

@@ -62,6 +62,11 @@ void json_text(struct json *json, const char *key, const char *text) {
     put_string(json->text, text);
 }
 
+void json_owned_text(struct json *json, const char *key, char *text) {
+    json_text(json, key, text);
+    free(text);
+}
+
 void json_number(struct json *json, const char *key, double number) {
     if (!isfinite(number)) {
         json_null(json, key);
@@ -72,8 +77,20 @@ void json_number(struct json *json, const char *key, double number) {
 }
 
 void json_count(struct json *json, const char *key, uint64_t count) {
+    json_fixed(json, key, count, 0);
+}
+
+void json_fixed(struct json *json, const char *key, uint64_t units, int decimals) {
+    for (; decimals && !(units % 10); decimals--)
+        units /= 10;
+    char text[48], *end = text + sizeof text, *start = end;
+    for (int digits = 0; units || digits <= decimals; digits++, units /= 10) {
+        if (digits && digits == decimals)
+            *--start = '.';
+        *--start = (char)('0' + units % 10);
+    }
     start_value(json, key);
-    buffer_format(json->text, "%" PRIu64, count);
+    buffer_bytes(json->text, start, (size_t)(end - start));
 }
 
 void json_bool(struct json *json, const char *key, bool value) {

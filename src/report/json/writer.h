@@ -14,8 +14,12 @@ void json_close(struct json *json, char bracket);
 
 /* Any bytes become valid UTF-8. NULL is null. */
 void json_text(struct json *json, const char *key, const char *text);
+/* The same, and frees it. */
+void json_owned_text(struct json *json, const char *key, char *text);
 /* What is not finite is null. */
 void json_number(struct json *json, const char *key, double number);
 void json_count(struct json *json, const char *key, uint64_t count);
+/* Exactly `units` ÷ 10^`decimals`, for times that json_number would round. */
+void json_fixed(struct json *json, const char *key, uint64_t units, int decimals);
 void json_bool(struct json *json, const char *key, bool value);
 void json_null(struct json *json, const char *key);

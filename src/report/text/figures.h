@@ -1,20 +1,16 @@
 /* Times and shares as every section shows them. */
 #pragma once
+#include "base/figure.h"
 #include "profile/profile.h"
 #include "report/text/table.h"
 
-struct figure {
-    char text[48];
-};
-
-/* With as many decimals as suit a run of that length, so that a column lines up. */
-struct figure seconds_figure(double seconds, double whole_s);
-struct figure percent_figure(double share);
-struct figure bytes_figure(double bytes);
-struct figure count_figure(double count);
+/* A cost, in seconds or in the unit of an imported profile. */
+struct figure cost_figure(const struct profile *profile, double seconds);
+struct figure error_figure(double points);
 
 #define TIME_COLUMN(title)                                                                                   \
     { title, .is_right_aligned = true }
+#define TOTAL_COLUMN(profile) TIME_COLUMN(has_estimated_totals(profile) ? "est. total" : "total")
 #define ERROR_COLUMN                                                                                         \
     { "", .is_joined = true }
 

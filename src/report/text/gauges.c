@@ -52,6 +52,11 @@ static struct figure gauge_figure(enum counter_kind kind, double value) {
 }
 
 void print_timeline(const struct profile *profile, struct section_limits limits, struct screen *screen) {
+    if (profile->ranks.count) {
+        screen_paragraph(screen, STYLE_PLAIN, "",
+                         "Each part of a merged capture has its own timeline. Choose one with --rank N.");
+        return;
+    }
     static const struct {
         enum counter_kind kind;
         const char *title;

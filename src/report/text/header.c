@@ -2,6 +2,7 @@
 #include "base/shell.h"
 #include "base/text.h"
 #include "report/text/figures.h"
+#include "report/text/imported.h"
 #include "report/text/sections.h"
 
 #include <math.h>
@@ -53,10 +54,10 @@ void print_header(const struct profile *profile, const char *selection, struct s
         shell_put_word(&command,
                        **word == '/' && strlen(*word) > SHORTEST_COMMAND ? path_name(*word) : *word);
     }
-    describe_times(profile, &facts);
+    (profile_is_imported(profile) ? describe_imported_totals : describe_times)(profile, &facts);
     size_t times_length = facts.count;
     buffer_append(&facts, GAP);
-    describe_samples(profile, &facts);
+    (profile_is_imported(profile) ? describe_imported_source : describe_samples)(profile, &facts);
 
     /* The command gives way a little, and then the figures move to the next line. */
     AUTO_FREE char *whole = printable(buffer_text(&command));

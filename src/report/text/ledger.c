@@ -110,8 +110,34 @@ static void print_wait_table(const struct profile *profile, bool is_of_focus, st
     print_rows_left(ranking.count - shown, limits, screen);
 }
 
+static void print_gil_holders(const struct profile *profile, struct section_limits limits,
+                              struct screen *screen) {
+    AUTO_TABLE table = {{{"The GIL was held by", FIT_NAME},
+                         TIME_COLUMN("others waited"),
+                         {"thread", .is_right_aligned = true},
+                         {"", FIT_CUT_START, .is_optional = true}}};
+    size_t count = profile->python.gil_holders.count, shown = LESSER(count, limits.rows);
+    for (size_t i = 0; i < shown; i++) {
+        const struct gil_holder *holder = &profile->python.gil_holders.items[i];
+        const struct profile_line *line = &profile->lines.items[holder->line];
+        table_add(&table, STYLE_PLAIN, "%s",
+                  holder->line ? profile->functions.items[line->function].name
+                               : "[changing hands, or unknown]");
+        add_wall_cell(&table, profile, holder->wait_s);
+        table_add(&table, STYLE_FAINT, "%.0" PRIu64, holder->tid);
+        table_add(&table, STYLE_FAINT, "%s%s%.0" PRIu32, path_name(line->file), line->number ? ":" : "",
+                  line->number);
+    }
+    if (!shown)
+        return;
+    screen_end_line(screen);
+    table_print(&table, screen);
+    print_rows_left(count - shown, limits, screen);
+}
+
 void print_waits(const struct profile *profile, struct section_limits limits, struct screen *screen) {
     print_wait_table(profile, false, limits, screen);
+    print_gil_holders(profile, limits, screen);
 }
 
 void print_focus_waits(const struct profile *profile, struct section_limits limits, struct screen *screen) {

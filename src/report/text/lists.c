@@ -2,6 +2,7 @@
 #include "base/file.h"
 #include "base/text.h"
 #include "profile/ranking.h"
+#include "report/text/calls.h"
 #include "report/text/figures.h"
 #include "report/text/sections.h"
 
@@ -37,8 +38,7 @@ static void print_what_is_left(const struct profile *profile, const struct ranki
         return;
     AUTO_FREE char *text =
         format_text("%s more, with %s (%s). --limit N shows more.", grouped(ranking->count - shown).text,
-                    seconds_figure(left_s, profile->run.whole_s).text,
-                    percent_figure(profile_share(profile, left_s)).text);
+                    cost_figure(profile, left_s).text, percent_figure(profile_share(profile, left_s)).text);
     screen_paragraph(screen, STYLE_FAINT, "… ", text);
 }
 
@@ -83,8 +83,9 @@ void print_functions(const struct profile *profile, struct section_limits limits
     AUTO_RANKING ranking = rank_functions(profile, BY_SELF);
     AUTO_TABLE table = {{{"Function", FIT_NAME},
                          TIME_COLUMN("self"),
-                         TIME_COLUMN("total"),
+                         TOTAL_COLUMN(profile),
                          ERROR_COLUMN,
+                         CALL_COLUMNS(profile),
                          {"where", FIT_NAME, .is_optional = true}}};
     size_t shown = count_shown(profile, &ranking, limits);
     for (size_t i = 0; i < shown; i++) {
@@ -97,6 +98,7 @@ void print_functions(const struct profile *profile, struct section_limits limits
         add_time_cell(&table, profile, function->cost.self_s, true);
         add_time_cell(&table, profile, function->cost.total_s, false);
         add_error_cell(&table, profile, function->cost.total_s, function->cost.total_samples);
+        add_call_cells(&table, profile, &function->calls);
         add_where_cell(&table, profile, function);
     }
     if (shown)
@@ -104,14 +106,15 @@ void print_functions(const struct profile *profile, struct section_limits limits
     print_what_is_left(profile, &ranking, shown, limits, screen);
 }
 
-void print_lines(const struct profile *profile, struct section_limits limits, struct screen *screen) {
-    AUTO_RANKING ranking = rank_lines(profile);
+static void print_line_table(const struct profile *profile, bool is_of_script, struct section_limits limits,
+                             struct screen *screen) {
+    AUTO_RANKING ranking = (is_of_script ? rank_script_lines : rank_lines)(profile);
     size_t shown = count_shown(profile, &ranking, limits);
     bool has_source = false;
     for (size_t i = 0; i < shown; i++)
         has_source |= *profile->lines.items[ranking.items[i].id].source;
-    AUTO_TABLE table = {{{"Line", FIT_CUT_START},
-                         TIME_COLUMN("self"),
+    AUTO_TABLE table = {{{is_of_script ? "Script line" : "Line", FIT_CUT_START},
+                         TIME_COLUMN(is_of_script ? "with libraries" : "self"),
                          ERROR_COLUMN,
                          {"function", FIT_NAME, .is_optional = true},
                          {has_source ? "source" : "", FIT_CUT_END}}};
@@ -121,8 +124,10 @@ void print_lines(const struct profile *profile, struct section_limits limits, st
         for (size_t other = 0; other < LESSER(shown, MOST_COMPARED); other++)
             file = telling_end(line->file, profile->lines.items[ranking.items[other].id].file, file);
         table_add(&table, STYLE_PLAIN, "%s:%" PRIu32, file, line->number);
-        add_time_cell(&table, profile, line->cost.self_s, true);
-        add_error_cell(&table, profile, line->cost.self_s, line->cost.self_samples);
+        double seconds = is_of_script ? line->script_s : line->cost.self_s;
+        add_time_cell(&table, profile, seconds, true);
+        add_error_cell(&table, profile, seconds,
+                       is_of_script ? line->script_samples : line->cost.self_samples);
         table_add(&table, STYLE_FAINT, "%s", profile->functions.items[line->function].name);
         table_add(&table, STYLE_PLAIN, "%s", line->source);
     }
@@ -130,8 +135,22 @@ void print_lines(const struct profile *profile, struct section_limits limits, st
         table_print(&table, screen);
     else if (limits.says_what_is_left && !ranking.count)
         screen_paragraph(screen, STYLE_PLAIN, "",
-                         "None of the sampled code has line information. Compile with -g.");
+                         profile_is_imported(profile)
+                             ? "The imported profile has no lines."
+                             : "None of the sampled code has line information. Compile with -g.");
     print_what_is_left(profile, &ranking, shown, limits, screen);
+}
+
+/* On the one screen, a script's own lines take the place of the others. */
+void print_lines(const struct profile *profile, struct section_limits limits, struct screen *screen) {
+    AUTO_RANKING of_script = rank_script_lines(profile);
+    if (of_script.count)
+        print_line_table(profile, true, limits, screen);
+    if (of_script.count && !limits.says_what_is_left)
+        return;
+    if (of_script.count)
+        screen_end_line(screen);
+    print_line_table(profile, false, limits, screen);
 }
 
 void print_modules(const struct profile *profile, struct section_limits limits, struct screen *screen) {

@@ -54,6 +54,12 @@ void screen_end_line(struct screen *screen) {
     buffer_byte(&screen->text, '\n');
 }
 
+void screen_add_part(struct screen *screen, const struct screen *part) {
+    if (part->text.count)
+        screen_end_line(screen);
+    buffer_bytes(&screen->text, part->text.items, part->text.count);
+}
+
 void screen_paragraph(struct screen *screen, enum style lead_style, const char *lead, const char *text) {
     AUTO_FREE char *words = printable(text);
     size_t indent = text_width(lead), used = indent;

@@ -21,6 +21,8 @@ void screen_deinit(struct screen *screen);
 void screen_put(struct screen *screen, enum style style, const char *text);
 void screen_pad(struct screen *screen, size_t width);
 void screen_end_line(struct screen *screen);
+/* After a blank line, unless it is empty. */
+void screen_add_part(struct screen *screen, const struct screen *part);
 /* Wraps any text at its spaces, with `lead` before the first line and as much indent before the others. */
 void screen_paragraph(struct screen *screen, enum style lead_style, const char *lead, const char *text);
 

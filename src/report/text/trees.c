@@ -3,6 +3,7 @@
 
 #include "profile/outline.h"
 
+#include "report/text/calls.h"
 #include "report/text/figures.h"
 #include "report/text/sections.h"
 
@@ -66,13 +67,17 @@ static char *branch_lead(struct branches *branches, const struct outline_row *ro
     return buffer_release_text(&lead);
 }
 
+static struct column path_column(const struct profile *profile) {
+    return (struct column)TIME_COLUMN(profile->run.flags & RUN_STACKS_ESTIMATED ? "est. total" : "total");
+}
+
 static void print_downwards(const struct profile *profile, const struct call_tree *tree, const char *title,
                             struct section_limits limits, struct screen *screen) {
     /* With no limit on rows, every call has its own. */
     size_t chain_length = limits.rows == SIZE_MAX ? 1 : SIZE_MAX;
     struct outline outline = outline_tree(
         tree, (struct outline_limits){limits.rows, chain_length, limits.least_share * profile->run.whole_s});
-    AUTO_TABLE table = {{{title, FIT_NAME}, TIME_COLUMN("total"), ERROR_COLUMN, TIME_COLUMN("self")}};
+    AUTO_TABLE table = {{{title, FIT_NAME}, path_column(profile), ERROR_COLUMN, TIME_COLUMN("self")}};
     table.columns[3].is_optional = true;
     struct branches branches = {0};
     ARRAY_EACH (row, outline) {
@@ -114,7 +119,7 @@ static void print_upwards(const struct profile *profile, uint32_t function, stru
     double least_s = limits.least_share * tree.items[0].cost.total_s;
     struct outline outline = outline_tree(&tree, (struct outline_limits){limits.rows, 1, least_s});
     AUTO_TABLE table = {{{"Called from", FIT_NAME},
-                         TIME_COLUMN("total"),
+                         path_column(profile),
                          ERROR_COLUMN,
                          {"at", FIT_CUT_START, .is_optional = true}}};
     struct branches branches = {0};
@@ -150,6 +155,9 @@ void print_callers(const struct profile *profile, uint32_t id, struct section_li
                                         *function->file ? ", " : "", path_name(function->file));
     screen_paragraph(screen, STYLE_HEADING, "Function  ", title);
     screen_end_line(screen);
+    print_counted_callers(profile, id, limits, screen);
+    if (function->calls.is_known && function->cost.total_s + function->cost.total_wait_s == 0)
+        return;
     print_upwards(profile, id, limits, screen);
     screen_end_line(screen);
     AUTO_CALL_TREE callees = tree_of_callees(profile, id);

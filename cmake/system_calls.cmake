@@ -1,0 +1,26 @@
+# The names of the system calls come from the kernel's headers. Without that COMPILER the table is empty.
+function(write_system_calls bits compiler header)
+  execute_process(COMMAND ${compiler} -E -dM -include ${header} -x c /dev/null OUTPUT_VARIABLE macros ERROR_QUIET)
+  string(REGEX MATCHALL "define __NR_[a-z0-9_]+" calls "${macros}")
+  list(FILTER calls EXCLUDE REGEX "syscalls?$")
+  list(TRANSFORM calls REPLACE "define __NR_(.+)" "[__NR_\\1] = \"\\1\",\n")
+  string(JOIN "" rows ${calls})
+  set(file ${CMAKE_BINARY_DIR}/generated/system_calls_${bits})
+  file(WRITE ${file}.in "${rows}")
+  execute_process(COMMAND ${compiler} -E -P -include ${header} -x c ${file}.in OUTPUT_VARIABLE rows ERROR_QUIET)
+  file(CONFIGURE OUTPUT ${file}.inc CONTENT "NULL,\n${rows}")
+endfunction()
+
+if(CMAKE_SYSTEM_PROCESSOR STREQUAL "aarch64")
+  write_system_calls(64 ${CMAKE_C_COMPILER} asm/unistd.h)
+  write_system_calls(32 arm-linux-gnueabi-gcc asm/unistd.h)
+elseif(CMAKE_SYSTEM_PROCESSOR MATCHES "^arm")
+  write_system_calls(64 false none)
+  write_system_calls(32 ${CMAKE_C_COMPILER} asm/unistd.h)
+else()
+  write_system_calls(64 ${CMAKE_C_COMPILER} asm/unistd_64.h)
+  write_system_calls(32 ${CMAKE_C_COMPILER} asm/unistd_32.h)
+endif()
+# Some calls have two names.
+set_source_files_properties(src/record/system_calls.c PROPERTIES COMPILE_OPTIONS
+                            "-Wno-override-init;-Wno-initializer-overrides;-Wno-unknown-warning-option")

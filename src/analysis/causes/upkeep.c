@@ -1,0 +1,92 @@
+/* Time that goes to getting memory and to moving data, and not to working on it. */
+#include "analysis/causes/causes.h"
+#include "base/text.h"
+
+#define SLOWEST_FAULT_S 2e-3 /* of a huge page, in a virtual machine */
+enum { FEWEST_MAJOR_FAULTS = 100, PAGE = 4096 };
+
+static const double *gauges_of(const struct inquiry *inquiry) {
+    return inquiry->profile->run.overall.gauges;
+}
+
+enum cause cause_of_faults(const struct inquiry *inquiry) {
+    const double *gauges = gauges_of(inquiry);
+    double seconds = 0, minor = gauges[COUNTER_MINOR_FAULTS], major = gauges[COUNTER_MAJOR_FAULTS];
+    ARRAY_EACH (sample, inquiry->profile->samples)
+        seconds +=
+            sample->state == STATE_KERNEL && !inquiry->errands[sample->node].system_call ? sample->cpu_s : 0;
+    if (gauges[COUNTER_SWAPPED_BYTES] > 0 && major >= FEWEST_MAJOR_FAULTS && major >= 0.03 * minor)
+        return CAUSE_SWAPPING;
+    /* Otherwise these are interrupts, which are not the program's doing. */
+    return (minor + major) * SLOWEST_FAULT_S >= seconds ? CAUSE_PAGE_FAULTS : CAUSE_NONE;
+}
+
+void describe_copying(struct wording *wording) {
+    const struct memory_evidence *memory = &wording->loop->memory;
+    bool fills = strstr(wording->errand, "memset") || strstr(wording->errand, "bzero") ||
+                 (wording->spot->studied && wording->spot->studied->work == WORK_FILL);
+    buffer_format(&wording->headline, fills ? "%s fills memory" : "%s copies data", wording->subject);
+    buffer_format(&wording->explanation, "%s of CPU time goes to %s",
+                  duration_figure(wording->suspicion->cpu_s).text,
+                  fills ? "writing one value over and over" : "moving bytes unchanged");
+    if (memory->bytes_per_s > 0) {
+        buffer_format(&wording->explanation, ", with %s a second passing through about %s",
+                      bytes_figure(memory->bytes_per_s).text, bytes_figure(memory->footprint).text);
+        add_evidence(wording, "bytes_per_s", memory->bytes_per_s);
+        add_evidence(wording, "footprint_bytes", memory->footprint);
+    }
+    buffer_append(&wording->explanation, ".");
+    buffer_append(&wording->advice,
+                  fills
+                      ? "do not clear what is about to be overwritten, or clear only the part that was used."
+                      : "use the data where it is: pass a reference, a view or a region of interest, swap "
+                        "buffers, or have the step before write to the final place.");
+}
+
+void describe_allocation(struct wording *wording) {
+    bool is_large = wording->sample->state == STATE_KERNEL;
+    buffer_format(&wording->headline, "%s allocates and frees memory", wording->subject);
+    buffer_format(&wording->explanation, "%s of CPU time goes to the allocator%s.",
+                  duration_figure(wording->suspicion->cpu_s).text,
+                  is_large ? ", which takes these blocks from the kernel and gives them back" : "");
+    buffer_append(&wording->advice,
+                  is_large || wording->is_in_library
+                      ? "create buffers and results once, outside the loop, and use them again."
+                      : "move the container out of the loop and clear() it, reserve() its size, or take "
+                        "small objects from the stack or from one pool.");
+}
+
+void describe_page_faults(struct wording *wording) {
+    const double *gauges = gauges_of(wording->inquiry);
+    double faults = gauges[COUNTER_MINOR_FAULTS], resident = gauges[COUNTER_RESIDENT_BYTES];
+    bool repeats = faults * PAGE > 3 * resident || wording->suspicion->cpu_s > 4 * resident / 1e9;
+    buffer_format(&wording->headline, "%s touches fresh memory", wording->subject);
+    buffer_format(&wording->explanation,
+                  "The kernel maps and clears each page at its first use: the run had %s page faults",
+                  count_figure(faults).text);
+    if (resident > 0)
+        buffer_format(&wording->explanation, ", and at most %s resident", bytes_figure(resident).text);
+    buffer_append(&wording->explanation, ".");
+    add_evidence(wording, "page_faults", faults);
+    add_evidence(wording, "resident_bytes", resident);
+    buffer_append(&wording->advice,
+                  repeats
+                      ? "keep the buffer and use it again: large blocks go back to the kernel when they are "
+                        "freed. Without a rebuild, set MALLOC_TOP_PAD_=1000000000 and MALLOC_MMAP_MAX_=0."
+                      : "use less memory, or the same again; or ask for huge pages, with "
+                        "madvise(MADV_HUGEPAGE) or GLIBC_TUNABLES=glibc.malloc.hugetlb=1.");
+}
+
+void describe_swapping(struct wording *wording) {
+    const double *gauges = gauges_of(wording->inquiry);
+    buffer_format(&wording->headline, "%s waits for memory that was swapped out", wording->subject);
+    buffer_format(
+        &wording->explanation, "Up to %s was in swap, beside %s resident, and %s faults had to read it back.",
+        bytes_figure(gauges[COUNTER_SWAPPED_BYTES]).text, bytes_figure(gauges[COUNTER_RESIDENT_BYTES]).text,
+        count_figure(gauges[COUNTER_MAJOR_FAULTS]).text);
+    add_evidence(wording, "swapped_bytes", gauges[COUNTER_SWAPPED_BYTES]);
+    add_evidence(wording, "resident_bytes", gauges[COUNTER_RESIDENT_BYTES]);
+    add_evidence(wording, "major_faults", gauges[COUNTER_MAJOR_FAULTS]);
+    buffer_append(&wording->advice, "work on a part of the data at a time, keep fewer frames in flight, or "
+                                    "give the program more memory.");
+}

@@ -1,0 +1,125 @@
+#include "analysis/errands.h"
+
+#include "base/text.h"
+
+#include <fnmatch.h>
+#include <stdio.h>
+
+/* By libgcc's names, and by those of ARM's ABI. */
+static bool is_soft_float(const char *name) {
+    static const char *const patterns[] = {
+        "__@(add|sub|mul|div)[sdt]f3",    "__@(neg|cmp|unord|eq|ne|lt|le|gt|ge)[sdt]f2",
+        "__@(extend|trunc)[sdt]f[sdt]f2", "__fix?(uns)[sdt]f[sd]i",
+        "__float?(un)[sd]i[sdt]f",        "__aeabi_?(c)[df]@(add|sub|rsub|mul|div|neg|?(r)cmp*|2*)",
+        "__aeabi_?(u)[il]2[df]"};
+    for (size_t i = 0; starts_with(name, "__") && i < COUNT_OF(patterns); i++)
+        if (!fnmatch(patterns[i], name, FNM_EXTMATCH))
+            return true;
+    return false;
+}
+
+static bool is_math(const char *name) {
+    char of_doubles[16];
+    snprintf(of_doubles, sizeof of_doubles, "%.*s", (int)LESSER(strlen(name) - ends_with(name, "f"), 15),
+             name);
+    return IS_ANY(of_doubles, "pow", "exp", "exp2", "expm1", "log", "log2", "log10", "log1p", "sin", "cos",
+                  "sincos", "tan", "asin", "acos", "atan", "atan2", "sinh", "cosh", "tanh", "cbrt", "hypot",
+                  "fmod") ||
+           STARTS_WITH_ANY(name, "ieee754_", "divti3", "modti3", "udivti3", "umodti3", "udivmodti4", "divdc3",
+                           "divsc3", "divdi3", "udivdi3", "moddi3", "umoddi3", "divsi3", "udivsi3",
+                           "aeabi_idiv", "aeabi_uidiv", "aeabi_ldiv", "aeabi_uldiv");
+}
+
+static enum errand errand_of_name(const char *name) {
+    if (IS_ANY(name, "malloc", "calloc", "realloc", "free", "cfree", "memalign", "posix_memalign",
+               "aligned_alloc", "cv::fastMalloc", "cv::fastFree") ||
+        STARTS_WITH_ANY(name, "operator new", "operator delete", "int_malloc", "int_free", "tc_malloc",
+                        "tc_free", "je_", "mi_malloc", "mi_free", "scalable_"))
+        return ERRAND_ALLOCATE;
+    if (STARTS_WITH_ANY(name, "memcpy", "memmove", "mempcpy", "memset", "bzero", "strcpy", "stpcpy"))
+        return ERRAND_COPY;
+    if (STARTS_WITH_ANY(name, "pthread_mutex_", "pthread_rwlock_", "lll_lock_w", "mtx_", "GOMP_critical_",
+                        "GOMP_atomic_", "omp_set_lock", "omp_unset_lock", "kmpc_critical",
+                        "kmpc_end_critical"))
+        return ERRAND_MUTEX;
+    if (IS_ANY(name, "pthread_spin_lock", "sched_yield", "pthread_yield", "thrd_yield"))
+        return ERRAND_SPIN;
+    if (STARTS_WITH_ANY(name, "pthread_cond_timedwait", "pthread_cond_clockwait", "sem_timedwait",
+                        "sem_clockwait", "cnd_timedwait"))
+        return ERRAND_TIMED_WAIT;
+    if (STARTS_WITH_ANY(name, "pthread_cond_", "pthread_barrier_", "pthread_create", "pthread_join",
+                        "pthread_clockjoin", "sem_wait", "sem_post", "new_sem_", "cnd_"))
+        return ERRAND_COORDINATE;
+    if (IS_ANY(name, "clock_gettime", "gettimeofday", "std::chrono::_V2::steady_clock::now",
+               "std::chrono::_V2::system_clock::now"))
+        return ERRAND_READ_CLOCK;
+    return is_math(name) ? ERRAND_MATH : ERRAND_NONE;
+}
+
+static enum errand errand_of(const struct profile *profile, const struct profile_function *function) {
+    const char *module = profile->modules.items[function->module].name;
+    if (function->kind == FUNCTION_KIND_INSTRUMENTATION ||
+        STARTS_WITH_ANY(module, "libasan", "libtsan", "libubsan", "libclang_rt.") ||
+        STARTS_WITH_ANY(function->name, "__asan", "__tsan", "__msan", "__ubsan", "__sanitizer", "__gcov_"))
+        return ERRAND_CHECK;
+    if (function->kind > FUNCTION_KIND_STRIPPED)
+        return ERRAND_NONE;
+    if (is_soft_float(function->name))
+        return ERRAND_SOFT_FLOAT;
+    if (STARTS_WITH_ANY(module, "libm.so", "libm-", "libmvec"))
+        return ERRAND_MATH;
+    if (STARTS_WITH_ANY(module, "libtcmalloc", "libjemalloc", "libmimalloc", "libtbbmalloc"))
+        return ERRAND_ALLOCATE;
+    /* The C library has many names for one function. */
+    const char *name = function->name + strspn(function->name, "_");
+    name += starts_with(name, "GI_") ? 3 : 0;
+    name += strspn(name, "_");
+    name += starts_with(name, "libc_") ? 5 : 0;
+    AUTO_FREE char *plain = copy_text_part(name, strcspn(name, "@"));
+    return errand_of_name(plain);
+}
+
+static bool is_own_work(const struct profile *profile, const struct stack_facts *facts, uint32_t node,
+                        uint32_t place) {
+    enum function_kind kind = profile->functions.items[node_function(profile, node)].kind;
+    bool has_no_better = !place || (facts[place].role != ROLE_USER && facts[place].role != ROLE_LIBRARY);
+    return facts[node].role == ROLE_USER || facts[node].role == ROLE_LIBRARY ||
+           (has_no_better && kind <= FUNCTION_KIND_STRIPPED);
+}
+
+struct stack_errand *find_errands(const struct profile *profile, const struct stack_facts *facts) {
+    AUTO_FREE uint8_t *of_functions = NEW_ARRAY(uint8_t, profile->functions.count);
+    for (size_t id = 1; id < profile->functions.count; id++)
+        of_functions[id] = (uint8_t)errand_of(profile, &profile->functions.items[id]);
+    struct stack_errand *all = NEW_ARRAY(struct stack_errand, profile->nodes.count);
+    for (uint32_t node = 1; node < profile->nodes.count; node++) {
+        uint32_t function = node_function(profile, node), parent = profile->nodes.items[node].parent;
+        struct stack_errand *errand = &all[node];
+        *errand = all[parent];
+        /* A sanitizer starts threads, and sorts, in wrappers of its own. */
+        if (errand->errand == ERRAND_CHECK && facts[node].role == ROLE_USER)
+            errand->errand = ERRAND_NONE;
+        if (!errand->errand ||
+            (errand->errand == ERRAND_MATH && of_functions[function] == ERRAND_SOFT_FLOAT)) {
+            errand->errand = of_functions[function];
+            errand->first = function;
+        }
+        if (!errand->errand && is_own_work(profile, facts, node, errand->place))
+            errand->place = node;
+        if (profile->functions.items[function].kind == FUNCTION_KIND_SYSTEM_CALL)
+            errand->system_call = function;
+    }
+    /* A wrapper's own instructions are part of the call's cost. */
+    AUTO_MAP wrappers = {0};
+    for (uint32_t node = 1; node < profile->nodes.count; node++) {
+        uint32_t parent = profile->nodes.items[node].parent;
+        if (all[node].system_call == node_function(profile, node) && facts[parent].role == ROLE_GLUE)
+            map_put_id(&wrappers, key_pair(node_function(profile, parent), all[node].place),
+                       all[node].system_call);
+    }
+    for (uint32_t node = 1; node < profile->nodes.count; node++)
+        if (!all[node].system_call)
+            all[node].system_call =
+                map_id(&wrappers, key_pair(node_function(profile, node), all[node].place));
+    return all;
+}

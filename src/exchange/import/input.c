@@ -1,0 +1,154 @@
+#include "exchange/import/input.h"
+
+#include "base/clock.h"
+#include "base/encoding.h"
+#include "base/file.h"
+
+#include <errno.h>
+#include <fcntl.h>
+#include <sys/stat.h>
+#include <unistd.h>
+#include <zlib.h>
+
+enum { START_SIZE = 256 << 10, PIECE_SIZE = 256 << 10, GZIP_ONLY = 16 + MAX_WBITS };
+#define MAX_UNPACKED ((uint64_t)16 << 30)
+
+bool input_open(const char *path, struct input *input) {
+    *input = (struct input){path, strcmp(path, "-") ? open(path, O_RDONLY | O_CLOEXEC | O_NOCTTY)
+                                                    : dup(STDIN_FILENO)};
+    struct stat status;
+    if (input->fd < 0)
+        return false;
+    bool is_regular = !fstat(input->fd, &status) && S_ISREG(status.st_mode);
+    input->is_seekable = is_regular && lseek(input->fd, 0, SEEK_CUR) == 0;
+    input->modified_unix_ns = is_regular ? timespec_ns(status.st_mtim) : clock_ns(CLOCK_REALTIME);
+    return true;
+}
+
+void input_close(struct input *input) {
+    close_fd(&input->fd);
+    buffer_deinit(&input->start);
+}
+
+static bool read_more(struct input *input, size_t size, struct error *error) {
+    return read_all(input->fd, size, &input->start) ||
+           FAIL(error, "cannot be read: %s.%s", strerror(errno),
+                errno == EISDIR ? " The folders of perf record --threads are not supported." : "");
+}
+
+static const char *temporary_folder(void) {
+    const char *folder = getenv("TMPDIR");
+    return folder && *folder ? folder : "/tmp";
+}
+
+static int open_temporary(void) {
+    AUTO_FREE char *path = format_text("%s/whyslow-XXXXXX", temporary_folder());
+    int fd = mkostemp(path, O_CLOEXEC);
+    if (fd >= 0)
+        unlink(path);
+    return fd;
+}
+
+static bool explain_temporary(struct error *error) {
+    return FAIL(error, "needs a temporary copy, which cannot be written in %s: %s. Set TMPDIR.",
+                temporary_folder(), strerror(errno));
+}
+
+/* Moves to the next piece, which is empty at the end. */
+static bool read_piece(struct input *input, struct error *error) {
+    input->start.count = 0;
+    return read_more(input, PIECE_SIZE, error);
+}
+
+static bool go_over_to(struct input *input, int *copy, struct error *error) {
+    close_fd(&input->fd);
+    input->fd = *copy;
+    *copy = -1;
+    input->is_seekable = true;
+    lseek(input->fd, 0, SEEK_SET);
+    return read_piece(input, error);
+}
+
+bool input_make_seekable(struct input *input, struct error *error) {
+    if (input->is_seekable)
+        return true;
+    AUTO_CLOSE int copy = open_temporary();
+    while (input->start.count) {
+        if (copy < 0 || !write_all(copy, buffer_span(&input->start)))
+            return explain_temporary(error);
+        if (!read_piece(input, error))
+            return false;
+    }
+    return go_over_to(input, &copy, error);
+}
+
+static bool inflate_into(int copy, struct input *input, z_stream *stream, struct error *error) {
+    AUTO_FREE uint8_t *piece = allocate_zeroed(PIECE_SIZE, 1);
+    stream->next_in = input->start.items;
+    stream->avail_in = (uInt)input->start.count;
+    for (uint64_t size = 0;;) {
+        stream->next_out = piece;
+        stream->avail_out = PIECE_SIZE;
+        int outcome = inflate(stream, Z_NO_FLUSH);
+        size += PIECE_SIZE - stream->avail_out;
+        if (size > MAX_UNPACKED)
+            return FAIL(error, "unpacks to more than %d GB. Unpack it yourself.", (int)(MAX_UNPACKED >> 30));
+        if (copy < 0 || !write_all(copy, (struct span){piece, PIECE_SIZE - stream->avail_out}))
+            return explain_temporary(error);
+        if (!stream->avail_in) {
+            if (!read_piece(input, error))
+                return false;
+            stream->next_in = input->start.items;
+            stream->avail_in = (uInt)input->start.count;
+        }
+        if (outcome == Z_STREAM_END && stream->avail_in && *stream->next_in) { /* files were joined */
+            inflateReset(stream);
+        } else if (outcome != Z_OK) {
+            input->is_cut = outcome != Z_STREAM_END;
+            return size || !input->is_cut ||
+                   FAIL(error, "is gzipped, and too damaged to unpack. Copy it again.");
+        }
+    }
+}
+
+static bool unpack(struct input *input, struct error *error) {
+    AUTO_CLOSE int copy = open_temporary();
+    z_stream stream = {0};
+    if (inflateInit2(&stream, GZIP_ONLY) != Z_OK)
+        return FAIL(error, "cannot be unpacked: %s.", strerror(ENOMEM));
+    bool is_unpacked = inflate_into(copy, input, &stream, error);
+    inflateEnd(&stream);
+    return is_unpacked && go_over_to(input, &copy, error);
+}
+
+bool input_begin(struct input *input, struct error *error) {
+    if (!read_more(input, START_SIZE, error))
+        return false;
+    return input->start.count < 3 || memcmp(input->start.items, "\x1f\x8b\x08", 3) != 0 ||
+           unpack(input, error);
+}
+
+bool input_read_whole(struct input *input, struct error *error) {
+    return read_more(input, MAX_WHOLE_INPUT + 1 - input->start.count, error) &&
+           (input->start.count <= MAX_WHOLE_INPUT ||
+            FAIL(error, "is over the limit of %zu MB for its format.", MAX_WHOLE_INPUT >> 20));
+}
+
+char *input_text(struct input *input, struct error *error) {
+    if (!input_read_whole(input, error))
+        return NULL;
+    char *text = decode_text_file(buffer_span(&input->start));
+    buffer_deinit(&input->start);
+    return text;
+}
+
+char *text_if_text(struct span bytes) {
+    char *text = decode_text_file(bytes);
+    size_t length = 0, odd_count = 0;
+    for (; text[length]; length++)
+        odd_count += (uint8_t)text[length] < ' ' && text[length] != '\n' && text[length] != '\t';
+    if (odd_count <= length / 50 + 1)
+        return text;
+    free(text);
+    return NULL;
+}
