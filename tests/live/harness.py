@@ -37,11 +37,26 @@ def build_folder():
     return Path(os.environ.get("WHYSLOW_TEST_BUILD", TESTS.parent / "build/checked"))
 
 
+def is_sanitized():
+    return "WHYSLOW_SANITIZE:BOOL=ON" in (build_folder() / "CMakeCache.txt").read_text()
+
+
+def variants(choices):
+    """Of ways to build or run one program, which meet the same code in whyslow, the sanitizers get every other one."""
+    return choices[::2] if is_sanitized() else choices
+
+
+def engines():
+    """The agent is never sanitized, so under the sanitizers two of them reach all the code that the others do."""
+    return {name: ENGINES[name] for name in (("perf without privileges", "pause") if is_sanitized() else ENGINES)}
+
+
 @functools.cache
 def _installed(build):
     folder = Path(tempfile.mkdtemp(dir=SHARED))
     folder.chmod(0o755)
-    shutil.copy(build / "libwhyslow-agent.so", folder)
+    for library in build.glob("libwhyslow-*.so"):
+        shutil.copy(library, folder)
     return shutil.copy(build / "whyslow", folder)
 
 
@@ -50,7 +65,8 @@ def compile_to(output, source, *flags, compiler=None):
     compiler = compiler or ("g++" if source.suffix == ".cpp" else "gcc")
     if "-m32" in flags:  # stands in for Debian's gcc-multilib, which conflicts with the cross compilers
         flags = (*flags, "-idirafter", "/usr/include/x86_64-linux-gnu")
-    subprocess.run([compiler, "-O2", "-g", "-D_GNU_SOURCE", "-pthread", f"-I{PROGRAMS}", source, "-o", output, *flags],
+    subprocess.run([compiler, "-O2", "-g", "-D_GNU_SOURCE", "-pthread", f"-I{PROGRAMS}", f"-I{TESTS.parent}/include", source,
+                    "-o", output, *flags],
                    check=True, capture_output=True, cwd=Path(output).resolve().parent)
     return Path(output).resolve()
 
@@ -61,6 +77,10 @@ def program(source, *flags, compiler=None):
     folder = Path(tempfile.mkdtemp(dir=SHARED))
     folder.chmod(0o755)
     return compile_to(folder / Path(source).stem, source, *flags, compiler=compiler)
+
+
+def named(rows, name):
+    return next(row for row in rows if row["name"] == name)
 
 
 def line_of(source, mark):
@@ -95,6 +115,14 @@ class Profile:
     def seconds(self, name, field="total_cpu_s"):
         return sum(row[field] for row in self.report["functions"] if row["name"] == name)
 
+    def stage(self, name):
+        stages = {row["name"]: row for row in reversed(self.report["stages"])}
+        self.case.assertIn(name, list(stages))
+        return stages[name]
+
+    def in_stage(self, stage, function):
+        return sum(row["total_cpu_s"] for row in self.stage(stage)["functions"] if row["name"] == function)
+
     def hottest(self):
         return max(self.report["functions"], key=lambda row: row["self_cpu_s"])
 
@@ -103,7 +131,10 @@ class Profile:
 
     def folded(self, *options):
         folded = self.case.whyslow("export", "--format", "folded", *options, *self.options, self.capture).stdout
-        return {stack: int(count) for stack, count in (line.rsplit(" ", 1) for line in folded.splitlines())}
+        stacks = Counter()
+        for stack, count in (line.rsplit(" ", 1) for line in folded.splitlines()):  # without the lines of Python frames
+            stacks[re.sub(r" \([^;]*:\d+\)(?=;|$)", "", stack) if self.report["python"] else stack] += int(count)
+        return dict(stacks)
 
     @functools.cached_property
     def stacks(self):

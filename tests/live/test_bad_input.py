@@ -18,7 +18,7 @@ class BadInput(Case):
 
     def test_what_is_no_capture(self):
         Path("empty").touch()
-        Path("text").write_text("main;work 12\n" * 9)
+        Path("text").write_text("Dear diary,\n" * 9)
         Path("as text").write_bytes(CAPTURE.read_bytes().replace(b"\r\n", b"\n"))
         for command in ["report"], ["export", "--format", "folded"]:
             for path, cause in [("missing", "No such file"), ("empty", "empty"), ("text", "not a whyslow capture"),

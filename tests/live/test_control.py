@@ -6,7 +6,7 @@ import subprocess
 import time
 from pathlib import Path
 
-from harness import AS_NOBODY, ENGINES, Case, Profile, needs_root, program
+from harness import AS_NOBODY, Case, Profile, engines, needs_root, program
 
 
 def wait_for(path):
@@ -57,8 +57,6 @@ class Control(Case):
             for words in ([program("tasks.c"), "children"], [program("tasks.c"), "plugins", *plugins],
                           [program("shapes.c"), "big-frame"],
                           [program("shapes.c"), "deep", 9000], [program("assembly.c")], [program("tasks.c"), "exec-in-thread"]):
-                if engine == "pause" and "exec-in-thread" in words:
-                    continue  # it may not find so brief a program in time
                 with self.subTest([engine, *words[1:2]]):
                     self.assert_true_to_itself(self.record(*words, options=["--engine", engine]), whole=0.8)
 
@@ -99,7 +97,7 @@ class Control(Case):
         self.assertIn("not yours", self.whyslow("record", "-p", self.server().pid, prefix=AS_NOBODY, status=125).stderr)
 
     def test_a_window_of_a_launched_program(self):
-        for name, (prefix, options) in ENGINES.items():
+        for name, (prefix, options) in engines().items():
             with self.subTest(name):
                 profile = self.record(program("waiting.c"), "every-kind", prefix=prefix,
                                       options=[*options, "--delay", 0.2, "--duration", 0.3])

@@ -2,7 +2,7 @@
 
 import re
 
-from harness import ENGINES, Case, program
+from harness import Case, engines, program
 
 
 def without_times(output):
@@ -13,7 +13,7 @@ class Hazards(Case):
     def survives(self, *words, status=0, is_measured=True):
         expected = without_times(self.command(*words, status=None).stdout)
         profiles = {}
-        for name, (prefix, options) in ENGINES.items():
+        for name, (prefix, options) in engines().items():
             with self.subTest(name):
                 profile = profiles[name] = self.record(*words, prefix=prefix, options=options, status=status)
                 self.assertEqual(without_times(profile.output), expected)
@@ -99,7 +99,7 @@ class Hazards(Case):
         self.assertEqual(int(profile.output) < 320 << 20, bool(profile.warning("short-transfers")))
 
     def test_scribbling_on_the_channel(self):
-        self.assertIn("made no sense", self.scene("scribbling")["timer"].warning("bad-messages"))
+        self.assertIn("made no sense", self.scene("scribbling")["perf without privileges"].warning("bad-messages"))
 
     def test_children_that_cannot_take_the_agent_are_left_alone(self):
         builds = [["-static"], ["-m32"], ["-fsanitize=address"], ["-fsanitize=undefined"]]

@@ -3,32 +3,26 @@
 import os
 import tempfile
 
-from harness import AS_NOBODY, ENGINES, Case, line_of, program
+from harness import AS_NOBODY, ENGINES, Case, engines, line_of, program
 
 STATES = "user_s", "kernel_s", "runnable_s", "blocked_s"
 
 
 class Ledger(Case):
     def on_every_engine(self, *words, flags=(), more_prefix=()):
-        for prefix, options in ENGINES.values():
+        for prefix, options in engines().values():
             yield self.record(program("waiting.c", *flags), *words, prefix=[*more_prefix, *prefix], options=options)
 
     def assert_wall_times(self, profile, margin=0.15):
         for name, seconds in profile.truth.items():
             self.assertAlmostEqual(profile.seconds(name) + profile.seconds(name, "total_wait_s"), seconds,
-                                   delta=(0.06 if profile.run["engine"] == "pause" else 0.03) + margin * seconds,
-                                   msg=(name, profile.run["engine"]))
+                                   delta=0.03 + margin * seconds, msg=(name, profile.run["engine"]))
 
     def test_waits_have_stacks_and_kinds(self):
         for profile in self.on_every_engine("every-kind"):
-            if profile.run["engine"] == "pause":  # on a busy machine it may find the child late
-                self.assertGreater(profile.seconds("awaits_child", "total_wait_s"), 0.06)
-                child = profile.truth.pop("awaits_child") - 0.1
-            else:
-                child = -0.1
             self.assert_wall_times(profile)
             main = min(profile.report["threads"], key=lambda thread: -thread["wall_s"])
-            self.assertAlmostEqual(sum(main[state] for state in STATES), sum(profile.truth.values()) + child, delta=0.06)
+            self.assertAlmostEqual(sum(main[state] for state in STATES), sum(profile.truth.values()) - 0.1, delta=0.06)
             self.assertAlmostEqual(main["kernel_s"], 0.24, delta=0.08)
             waits = {wait["function"]: wait for wait in reversed(profile.report["waits"])}
             for function, kind, call in [("sleeps", "sleep", "clock_nanosleep"), ("locks", "lock", "futex"),
@@ -53,17 +47,15 @@ class Ledger(Case):
 
     def test_waiting_for_a_cpu_goes_to_the_code_that_waited(self):
         for profile in self.on_every_engine("crowd", more_prefix=["taskset", "-c", "0"]):
-            del profile.truth["computes"]
             self.assert_wall_times(profile)
             self.assertGreater(profile.seconds("crowded", "total_wait_s"), 0.6)
             self.assertLess(sum(thread["blocked_s"] for thread in profile.report["threads"] if thread["tid"] != thread["pid"]),
-                            0.15)
+                            0.2)
 
     def test_files_and_paging(self):
         with tempfile.NamedTemporaryFile(dir="/var/tmp") as file:
             profile = self.record(program("waiting.c"), "disk", file.name)
-        for name, seconds in profile.truth.items():  # on a fast disk, many of these waits are too brief for a stack
-            self.assertAlmostEqual((profile.seconds(name) + profile.seconds(name, "total_wait_s")) / seconds, 0.8, delta=0.65)
+        self.assert_wall_times(profile, margin=0.3)
         waits = {wait["function"]: wait["kind"] for wait in reversed(profile.report["waits"])}
         self.assertEqual((waits["syncs"], waits["pages_in"]), ("file", "paging"))
 

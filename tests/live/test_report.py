@@ -104,7 +104,7 @@ class Report(Case):
 
     def test_help_and_version(self):
         self.assertRegex(self.whyslow("--version").stdout, r"^whyslow \d+\.\d+\.\d+\n$")
-        for command in [], ["record"], ["report"], ["export"]:
+        for command in [], ["record"], ["report"], ["export"], ["compare"], ["sweep"], ["import"], ["merge"]:
             text = self.whyslow(*command, "--help").stdout
-            self.assertRegex(text, r"\nExamples?\n  whyslow " + "".join(command))
+            self.assertRegex(text, r"(?s)\nExamples?\n.*  whyslow " + "".join(command))
             self.assertLessEqual(max(map(width, text.splitlines())), 80)

@@ -23,6 +23,14 @@ TEST(a_map_behaves_like_an_array) {
     }
 }
 
+TEST(small_seeds_and_small_numbers_hash_apart) {
+    AUTO_MAP seen = {0};
+    for (uint64_t seed = 0; seed < 300; seed++)
+        for (uint32_t number = 0; number < 300; number++)
+            map_put_id(&seen, hash_bytes(seed, &number, sizeof number), 1);
+    assert_int_equal(seen.count, 300 * 300);
+}
+
 TEST(numbers_come_back_as_they_went) {
     uint64_t seed = 2;
     for (int turn = 0; turn < 5000; turn++) {
@@ -75,7 +83,8 @@ TEST(paths_are_resolved_as_text) {
     assert_text(path_resolve("/a", "/b.c"), "/b.c");
 }
 
-RUN_TESTS(CASE(a_map_behaves_like_an_array), CASE(numbers_come_back_as_they_went),
-          CASE(a_cursor_fails_at_the_end_and_stays_failed), CASE(the_checksum_is_crc32),
-          CASE(text_files_are_read_as_people_save_them), CASE(printable_text_has_no_controls_and_is_utf8),
+RUN_TESTS(CASE(small_seeds_and_small_numbers_hash_apart), CASE(a_map_behaves_like_an_array),
+          CASE(numbers_come_back_as_they_went), CASE(a_cursor_fails_at_the_end_and_stays_failed),
+          CASE(the_checksum_is_crc32), CASE(text_files_are_read_as_people_save_them),
+          CASE(printable_text_has_no_controls_and_is_utf8),
           CASE(shell_words_are_quoted_only_when_they_need_it), CASE(paths_are_resolved_as_text))

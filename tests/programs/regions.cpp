@@ -1,0 +1,35 @@
+// Calls OpenCV in the ways that could confuse its trace regions, and tells each function's wall time.
+#include "work.h"
+
+#include <opencv2/imgproc.hpp>
+
+#define CALL(function, ...)                                                                                  \
+    do {                                                                                                     \
+        double start_ = seconds_by(CLOCK_MONOTONIC);                                                         \
+        function(__VA_ARGS__);                                                                               \
+        tell_truth(#function, seconds_by(CLOCK_MONOTONIC) - start_);                                         \
+    } while (0)
+
+extern "C" int play(int, char **) {
+    cv::setNumThreads(3);
+    cv::Mat image(480, 640, CV_8UC3, cv::Scalar(1, 2, 3)), large, blurred, nothing;
+    int caught = 0;
+    for (int i = 0; i < 10; i++) {
+        CALL(cv::resize, image, large, {1920, 1080}, 0, 0, cv::INTER_CUBIC);
+        try {
+            cv::cvtColor(nothing, blurred, cv::COLOR_BGR2GRAY);
+        } catch (const cv::Exception &) {
+            caught++;
+        }
+        CALL(cv::GaussianBlur, large, blurred, {15, 15}, 0);
+        cv::parallel_for_({0, 8}, [&](const cv::Range &) {
+            cv::Mat flipped;
+            cv::flip(image, flipped, 1);
+        });
+    }
+    return caught != 10;
+}
+
+int main(int count, char **words) {
+    return play(count, words);
+}
