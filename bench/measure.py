@@ -39,8 +39,11 @@ class Whyslow:
     def recorder(self, *options: str) -> Words:
         return [self.path, "record", *options, "--"]
 
+    def last_report(self) -> Any:
+        return json.loads(run(self.path, "report", "--json"))
+
     def last_run(self) -> Any:
-        return json.loads(run(self.path, "report", "--json"))["run"]
+        return self.last_report()["run"]
 
     def step_through(self, words: Words) -> dict[str, int]:
         """Holds the unwinder against a shadow stack, at some thousands of single instructions."""

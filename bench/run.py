@@ -4,12 +4,25 @@ import os
 import sys
 import tempfile
 import time
+from collections.abc import Callable
 from pathlib import Path
 from statistics import median
 
+from causes import measure_causes
+from compare import measure_compare
 from engines import measure_engines
+from exports import measure_exports
+from gles import measure_gles
+from imports import measure_imports
 from measure import PERF, Whyslow, Words, own_seconds, perf_whole_stacks, run, timed
+from merging import measure_merging
+from opencl import measure_opencl
+from page import measure_page
+from scripts import measure_python
+from stages import measure_stages
+from swapping import measure_swapping
 from table import missed, row
+from targets import measure_boards
 
 PROJECT = Path(__file__).resolve().parent.parent
 FACES = ["./faces", "20"]
@@ -19,8 +32,9 @@ OPENSSL = "openssl speed -seconds 1 -bytes 4096 sha256 sha512 aes-128-cbc ghash 
 
 def build_programs() -> None:
     libraries = [f"-lopencv_{part}" for part in ("core", "imgproc", "imgcodecs", "objdetect")]
-    run("c++", "-O2", "-g", PROJECT / "examples/faces.cpp", "-o", "faces",
-        *run("pkg-config", "--cflags", "opencv4").split(), *libraries)
+    for source in PROJECT / "examples/faces.cpp", PROJECT / "bench/marks.cpp":
+        run("c++", "-O2", "-g", f"-I{PROJECT}/include", source, "-o", source.stem,
+            *run("pkg-config", "--cflags", "opencv4").split(), *libraries)
     for name in "arithmetic", "threads":
         run("cc", "-O2", "-g", "-pthread", PROJECT / f"bench/{name}.c", "-o", name)
     run("cmake", "-S", PROJECT, "-B", "compiling")
@@ -88,19 +102,30 @@ def start_up(whyslow: Whyslow) -> None:
         "5 times as fast", theirs >= 5 * ours)
 
 
+def measure_sampling(whyslow: Whyslow) -> None:
+    whole_stacks(whyslow)
+    invented_callers(whyslow)
+    slowdown(whyslow, "arithmetic", ["./arithmetic"], 15)
+    slowdown(whyslow, "the OpenCV pipeline", ["./faces", "8"], 7)
+    size_and_wait(whyslow)
+    start_up(whyslow)
+
+
 def main() -> None:
     whyslow = Whyslow(Path(sys.argv[1]).resolve())
+    parts: dict[str, Callable[[Whyslow], None]] = {
+        "sampling": measure_sampling, "engines": measure_engines, "stages": measure_stages, "causes": measure_causes,
+        "swapping": measure_swapping, "compare": measure_compare, "exports": measure_exports, "imports": measure_imports,
+        "merging": measure_merging, "page": measure_page, "python": measure_python, "opencl": measure_opencl,
+        "gles": measure_gles, "boards": measure_boards}
+    if not set(sys.argv[2:]) <= set(parts):
+        raise SystemExit(f"The parts are: {' '.join(parts)}")
     with tempfile.TemporaryDirectory() as folder:
         os.chdir(folder)
         build_programs()
-        row("", "whyslow", "perf", "target")
-        whole_stacks(whyslow)
-        invented_callers(whyslow)
-        slowdown(whyslow, "arithmetic", ["./arithmetic"], 15)
-        slowdown(whyslow, "the OpenCV pipeline", ["./faces", "8"], 7)
-        size_and_wait(whyslow)
-        start_up(whyslow)
-        measure_engines(whyslow)
+        row("", "whyslow", "peer", "target")
+        for name in sys.argv[2:] or parts:
+            parts[name](whyslow)
     print(f"{len(missed)} targets missed" if missed else "Every target is met")
 
 
