@@ -20,16 +20,26 @@ if(WHYSLOW_STRICT)
   add_compile_options(-Werror)
 endif()
 
+# A layer keeps what only one system has in a folder of that name.
 function(layers result)
   list(TRANSFORM ARGN REPLACE ".+" "src/\\0/*.c")
-  file(GLOB_RECURSE sources CONFIGURE_DEPENDS ${ARGN})
+  file(GLOB_RECURSE sources CONFIGURE_DEPENDS RELATIVE ${CMAKE_SOURCE_DIR} ${ARGN})
+  list(FILTER sources EXCLUDE REGEX "^src/.*/${other_system}/")
+  list(TRANSFORM sources PREPEND ${CMAKE_SOURCE_DIR}/)
   set(${result} ${sources} PARENT_SCOPE)
 endfunction()
+
+if(WIN32)
+  set(other_system linux)
+  include(cmake/windows/whyslow.cmake)
+  return()
+endif()
+set(other_system windows)
 
 # Recording needs only libc, so that it can be built for a small board.
 layers(recording_sources base arch capture binary machine unwind python channel record)
 set(portable_sources src/portable/main.c src/portable/tether.c src/cli/control.c src/cli/messages.c src/cli/options.c
-    src/cli/recording.c)
+    src/cli/recording.c src/cli/linux/start.c)
 include(cmake/system_calls.cmake)
 include(cmake/agent.cmake)
 include(cmake/device_libraries.cmake)

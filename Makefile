@@ -22,12 +22,21 @@ all:
 	@echo "Building build/whyslow"
 	@$(call build,build)
 
+ifeq ($(TARGET),windows)
 cross:
-	@test -n "$(TRIPLET_$(TARGET))" || { echo 'Give TARGET=aarch64, armhf, armel or x86_64.'; exit 1; }
+	@scripts/install-packages build windows
+	@scripts/install-windows-sources
+	@echo "Building build/windows/whyslow.exe"
+	@$(call build,build/windows,-DCMAKE_BUILD_TYPE=None -DCMAKE_C_FLAGS=-O2 -DCMAKE_SYSTEM_NAME=Windows \
+		-DCMAKE_C_COMPILER=x86_64-w64-mingw32-gcc -DCMAKE_RC_COMPILER=x86_64-w64-mingw32-windres $(OPTIONS))
+else
+cross:
+	@test -n "$(TRIPLET_$(TARGET))" || { echo 'Give TARGET=aarch64, armhf, armel, x86_64 or windows.'; exit 1; }
 	@scripts/install-packages cross $(TARGET)
 	@echo "Building build/$(TARGET)/whyslow-record"
 	@$(call build,build/$(TARGET),-DWHYSLOW_PORTABLE=ON -DCMAKE_BUILD_TYPE=None -DCMAKE_SYSTEM_NAME=Linux \
 		-DCMAKE_SYSTEM_PROCESSOR=$(TARGET) -DCMAKE_C_COMPILER=$(TRIPLET_$(TARGET))-gcc $(OPTIONS))
+endif
 
 demo:
 	@scripts/install-packages build

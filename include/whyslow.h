@@ -25,9 +25,16 @@
 
 #if defined(__linux__) && defined(__GNUC__)
 #define WHYSLOW_RECORDS_ 1
+#define WHYSLOW_ON_LINUX_ 1
 #include <sys/syscall.h>
+#elif defined(_WIN64) && (defined(__x86_64__) || defined(_M_X64)) && !defined(_M_ARM64EC)
+#define WHYSLOW_RECORDS_ 1
 #elif !defined(_WIN32)
 #include <time.h>
+#endif
+
+#ifdef __cplusplus
+extern "C" {
 #endif
 
 #ifdef __GNUC__
@@ -37,6 +44,36 @@
 #define WHYSLOW_LOAD_(variable) __atomic_load_n(&(variable), __ATOMIC_ACQUIRE)
 #define WHYSLOW_STORE_(variable, value) __atomic_store_n(&(variable), value, __ATOMIC_RELEASE)
 #define WHYSLOW_IN_ORDER_() __atomic_signal_fence(__ATOMIC_SEQ_CST) /* as a signal handler sees it */
+#define WHYSLOW_ADD_(variable, amount) __atomic_add_fetch(&(variable), amount, __ATOMIC_ACQ_REL)
+#define WHYSLOW_SWAP_(variable, expected, value) __sync_bool_compare_and_swap(&(variable), expected, value)
+#define WHYSLOW_SWAP_POINTER_ WHYSLOW_SWAP_
+#elif defined(WHYSLOW_RECORDS_)
+/* MSVC. The processor keeps loads and stores in order, so only the compiler has to be told. */
+void _ReadWriteBarrier(void);
+long _InterlockedExchangeAdd(long volatile *variable, long amount);
+long _InterlockedCompareExchange(long volatile *variable, long value, long expected);
+void *_InterlockedCompareExchangePointer(void *volatile *variable, void *value, void *expected);
+unsigned __int64 __rdtsc(void);
+#pragma intrinsic(_ReadWriteBarrier, _InterlockedExchangeAdd, _InterlockedCompareExchange)
+#pragma intrinsic(_InterlockedCompareExchangePointer, __rdtsc)
+#define WHYSLOW_HOT_ static __forceinline
+#define WHYSLOW_COLD_ static __inline __declspec(noinline)
+#define WHYSLOW_LIKELY_(condition) (condition)
+#define WHYSLOW_LOAD_(variable) (_ReadWriteBarrier(), (variable))
+#define WHYSLOW_STORE_(variable, value) (_ReadWriteBarrier(), (variable) = (value), _ReadWriteBarrier())
+#define WHYSLOW_IN_ORDER_() _ReadWriteBarrier()
+#define WHYSLOW_ADD_(variable, amount) whyslow_add_(&(variable), amount)
+#define WHYSLOW_SWAP_(variable, expected, value) whyslow_swap_(&(variable), expected, value)
+#define WHYSLOW_SWAP_POINTER_(variable, expected, value)                                                     \
+    (_InterlockedCompareExchangePointer((void *volatile *)&(variable), value, expected) == (expected))
+
+WHYSLOW_HOT_ uint32_t whyslow_add_(uint32_t *variable, uint32_t amount) {
+    return (uint32_t)_InterlockedExchangeAdd((long *)variable, (long)amount) + amount;
+}
+
+WHYSLOW_HOT_ int whyslow_swap_(uint32_t *variable, uint32_t expected, uint32_t value) {
+    return (uint32_t)_InterlockedCompareExchange((long *)variable, (long)value, (long)expected) == expected;
+}
 #else
 #define WHYSLOW_HOT_ static __inline
 #define WHYSLOW_COLD_ static __inline
@@ -46,25 +83,26 @@
 #define WHYSLOW_IN_ORDER_() ((void)0)
 #endif
 
-/* One copy for the whole program, however many files include this. */
+/* One copy for the whole program, however many files include this. On Windows each DLL has its own. */
 #ifndef WHYSLOW_ONE_
 #if defined(_MSC_VER)
 #define WHYSLOW_ONE_ __declspec(selectany)
 #define WHYSLOW_ONE_PER_THREAD_ __declspec(selectany) __declspec(thread)
+#elif defined(_WIN32)
+#define WHYSLOW_ONE_ __attribute__((selectany))
+#define WHYSLOW_ONE_PER_THREAD_ WHYSLOW_ONE_ __thread
 #else
 #define WHYSLOW_ONE_ __attribute__((weak, visibility("default")))
 #define WHYSLOW_ONE_PER_THREAD_ WHYSLOW_ONE_ __thread
 #endif
 #endif
 
-#ifdef _MSC_VER
-#define WHYSLOW_ZERO_ = {0}
-#else
+#if !defined(_WIN32)
 #define WHYSLOW_ZERO_
-#endif
-
-#ifdef __cplusplus
-extern "C" {
+#elif defined(__cplusplus)
+#define WHYSLOW_ZERO_ = {}
+#else
+#define WHYSLOW_ZERO_ = {0}
 #endif
 
 /* ---- The memory that is shared with the recorder. Programs carry this layout, so it never changes. ----
@@ -205,11 +243,23 @@ struct whyslow_thread_ {
     char logged_names[WHYSLOW_LOGGED_NAMES_][64];
 };
 
-#if defined(WHYSLOW_RECORDS_) && !defined(WHYSLOW_UNMARKED_)
+#ifdef _WIN32
+#define WHYSLOW_SECTION_ ".whys1"
+#else
+#define WHYSLOW_SECTION_ "whyslow_switch_1"
+#endif
+
+#if !defined(WHYSLOW_RECORDS_) || defined(WHYSLOW_UNMARKED_)
+#elif defined(_MSC_VER)
+#pragma section(".whys1", read, write)
+__declspec(allocate(WHYSLOW_SECTION_))
+#elif defined(_WIN32)
+__attribute__((section(WHYSLOW_SECTION_)))
+#else
 /* Tells the recorder, even when stripped, that a program without its agent wants WHYSLOW_VARIABLE_. */
 __asm__(".ifndef .Lwhyslow_note\n.pushsection .note.whyslow,\"a\",%note\n.balign 4\n"
         ".Lwhyslow_note: .long 8, 0, 1\n.asciz \"whyslow\"\n.popsection\n.endif");
-__attribute__((section("whyslow_switch_1")))
+__attribute__((section(WHYSLOW_SECTION_)))
 #endif
 WHYSLOW_ONE_ struct whyslow_switch_ whyslow_switch_1_ = {WHYSLOW_MAGIC_, 0, {0}};
 WHYSLOW_ONE_ struct whyslow_process_ whyslow_process_1_ WHYSLOW_ZERO_;
@@ -217,7 +267,7 @@ WHYSLOW_ONE_PER_THREAD_ struct whyslow_thread_ whyslow_thread_1_ WHYSLOW_ZERO_;
 
 /* ---- Clocks. System functions are declared here, so that no feature macro is needed. ---- */
 
-#if defined(WHYSLOW_RECORDS_)
+#if defined(WHYSLOW_ON_LINUX_)
 struct whyslow_time_ {
     long seconds, ns;
 };
@@ -226,10 +276,12 @@ int whyslow_clock_gettime_(int clock, struct whyslow_time_ *time) __asm__("clock
 union _LARGE_INTEGER;
 __declspec(dllimport) int __stdcall QueryPerformanceCounter(union _LARGE_INTEGER *count);
 __declspec(dllimport) int __stdcall QueryPerformanceFrequency(union _LARGE_INTEGER *frequency);
+__declspec(dllimport) unsigned long __stdcall GetLastError(void);
+__declspec(dllimport) void __stdcall SetLastError(unsigned long code);
 #endif
 
 WHYSLOW_HOT_ uint64_t whyslow_now_ns(void) {
-#if defined(WHYSLOW_RECORDS_)
+#if defined(WHYSLOW_ON_LINUX_)
     struct whyslow_time_ now = {0, 0};
     whyslow_clock_gettime_(1, &now);
     return (uint64_t)now.seconds * 1000000000u + (uint64_t)now.ns;
@@ -245,14 +297,17 @@ WHYSLOW_HOT_ uint64_t whyslow_now_ns(void) {
 #endif
 }
 
-#if defined(__x86_64__) || defined(__i386__) || defined(__aarch64__)
+#if defined(__x86_64__) || defined(_M_X64) || defined(__i386__) || defined(__aarch64__)
 #define WHYSLOW_READS_TICKS_ 1
 #else
 #define WHYSLOW_READS_TICKS_ 0
 #endif
 
 WHYSLOW_HOT_ uint64_t whyslow_read_clock_(unsigned in_ticks) {
-#if defined(WHYSLOW_RECORDS_) && (defined(__x86_64__) || defined(__i386__))
+#if defined(WHYSLOW_RECORDS_) && !defined(__GNUC__)
+    if (in_ticks)
+        return __rdtsc();
+#elif defined(WHYSLOW_RECORDS_) && (defined(__x86_64__) || defined(__i386__))
     if (WHYSLOW_LIKELY_(in_ticks))
         return __builtin_ia32_rdtsc();
 #elif defined(WHYSLOW_RECORDS_) && defined(__aarch64__)
@@ -264,6 +319,29 @@ WHYSLOW_HOT_ uint64_t whyslow_read_clock_(unsigned in_ticks) {
 #endif
     (void)in_ticks;
     return whyslow_now_ns();
+}
+
+/* ---- A stage may end between a call that fails and the question why. ---- */
+
+struct whyslow_errors_ {
+    int number;
+    unsigned long of_windows;
+};
+
+WHYSLOW_HOT_ struct whyslow_errors_ whyslow_keep_errors_(void) {
+    struct whyslow_errors_ kept = {0, 0};
+#ifdef _WIN32
+    kept.of_windows = GetLastError();
+#endif
+    kept.number = errno;
+    return kept;
+}
+
+WHYSLOW_HOT_ void whyslow_restore_errors_(struct whyslow_errors_ kept) {
+    errno = kept.number;
+#ifdef _WIN32
+    SetLastError(kept.of_windows);
+#endif
 }
 
 /* ---- Logging, for a program that runs without the profiler. ---- */
@@ -296,8 +374,8 @@ WHYSLOW_COLD_ struct whyslow_call_ whyslow_start_logged_(const char *name) {
 
 WHYSLOW_COLD_ void whyslow_log_(struct whyslow_call_ call, uint64_t end_ns) {
     struct whyslow_thread_ *thread = &whyslow_thread_1_;
-    int kept_errno = errno,
-        depth = call.name < WHYSLOW_LOGGED_NAMES_ ? call.name : (int)WHYSLOW_LOGGED_NAMES_;
+    struct whyslow_errors_ kept = whyslow_keep_errors_();
+    int depth = call.name < WHYSLOW_LOGGED_NAMES_ ? call.name : (int)WHYSLOW_LOGGED_NAMES_;
     const char *name = depth < WHYSLOW_LOGGED_NAMES_ ? thread->logged_names[depth] : "...";
     unsigned long ms = (unsigned long)((end_ns - call.start) / 1000000),
                   us = (unsigned long)((end_ns - call.start) / 1000 % 1000);
@@ -308,12 +386,41 @@ WHYSLOW_COLD_ void whyslow_log_(struct whyslow_call_ call, uint64_t end_ns) {
 #else
     fprintf(stderr, "whyslow: %*s%s: %lu.%03lu ms\n", 2 * depth, "", name, ms, us);
 #endif
-    errno = kept_errno;
+    whyslow_restore_errors_(kept);
 }
 
 #ifdef WHYSLOW_RECORDS_
 
 /* ---- Finding the recorder. ---- */
+
+/* In one instruction, which a signal cannot split. */
+#if defined(WHYSLOW_ON_LINUX_) && defined(__x86_64__)
+#define WHYSLOW_BUMP_(variable, amount)                                                                      \
+    __asm__("add{q %1, %0| %0, %1}" : "+m"(variable) : "er"((uint64_t)(amount)))
+#else
+#define WHYSLOW_BUMP_(variable, amount) ((variable) += (amount))
+#endif
+#define WHYSLOW_SIZE_(block_count)                                                                           \
+    (offsetof(struct whyslow_shared_, blocks) + (block_count) * sizeof(struct whyslow_block_))
+#define WHYSLOW_USABLE_BLOCKS_ (sizeof(void *) > 4 ? (uint32_t)WHYSLOW_BLOCKS_ : 128u)
+
+WHYSLOW_COLD_ void whyslow_unmap_(void *mapped, size_t size);
+
+/* Of two threads that map it at once, the later gives way. */
+WHYSLOW_COLD_ struct whyslow_shared_ *whyslow_keep_(struct whyslow_shared_ **place,
+                                                    struct whyslow_shared_ *mapped, size_t size) {
+    struct whyslow_shared_ *before = WHYSLOW_LOAD_(*place);
+    if (mapped &&
+        ((before && before->identity == mapped->identity) || !WHYSLOW_SWAP_POINTER_(*place, before, mapped)))
+        whyslow_unmap_(mapped, size);
+    return WHYSLOW_LOAD_(*place);
+}
+
+WHYSLOW_COLD_ void whyslow_end_session_(void) {
+    WHYSLOW_STORE_(*whyslow_process_1_.session, 0);
+}
+
+#ifdef WHYSLOW_ON_LINUX_
 
 long whyslow_syscall_(long number, ...) __asm__("syscall");
 void *whyslow_mmap_(void *at, size_t size, int access, int flags, int fd, long offset) __asm__("mmap");
@@ -325,24 +432,23 @@ int whyslow_atfork_(void (*before)(void), void (*parent)(void), void (*child)(vo
 #endif
     ;
 
-#define WHYSLOW_ADD_(variable, amount) __atomic_add_fetch(&(variable), amount, __ATOMIC_ACQ_REL)
-#define WHYSLOW_SWAP_(variable, expected, value) __sync_bool_compare_and_swap(&(variable), expected, value)
-/* In one instruction, which a signal cannot split. */
-#ifdef __x86_64__
-#define WHYSLOW_BUMP_(variable, amount)                                                                      \
-    __asm__("add{q %1, %0| %0, %1}" : "+m"(variable) : "er"((uint64_t)(amount)))
-#else
-#define WHYSLOW_BUMP_(variable, amount) ((variable) += (amount))
-#endif
-#define WHYSLOW_SIZE_(block_count)                                                                           \
-    (offsetof(struct whyslow_shared_, blocks) + (block_count) * sizeof(struct whyslow_block_))
-#define WHYSLOW_USABLE_BLOCKS_ (sizeof(void *) > 4 ? (uint32_t)WHYSLOW_BLOCKS_ : 128u)
+#define WHYSLOW_PID_() whyslow_syscall_(SYS_getpid)
+#define WHYSLOW_TID_() whyslow_syscall_(SYS_gettid)
+
+WHYSLOW_COLD_ void whyslow_unmap_(void *mapped, size_t size) {
+    whyslow_syscall_(SYS_munmap, mapped, size);
+}
+
+WHYSLOW_COLD_ void whyslow_await_answer_(struct whyslow_shared_ *shared, uint32_t done) {
+    struct whyslow_time_ a_while = {0, 50000000};
+    whyslow_syscall_(SYS_futex, &shared->done, 0L /* wait */, (long)done, &a_while);
+}
 
 WHYSLOW_COLD_ void whyslow_ring_doorbell_(struct whyslow_shared_ *shared) {
-    int kept_errno = errno;
+    struct whyslow_errors_ kept = whyslow_keep_errors_();
     WHYSLOW_ADD_(shared->doorbell, 1);
     whyslow_syscall_(SYS_futex, &shared->doorbell, 1L /* wake */, 1L);
-    errno = kept_errno;
+    whyslow_restore_errors_(kept);
 }
 
 #if defined(__i386__)
@@ -376,20 +482,6 @@ WHYSLOW_COLD_ struct whyslow_shared_ *whyslow_map_(void) {
     return (struct whyslow_shared_ *)mapped;
 }
 
-/* Of two threads that map it at once, the later gives way. */
-WHYSLOW_COLD_ struct whyslow_shared_ *whyslow_keep_(struct whyslow_shared_ **place,
-                                                    struct whyslow_shared_ *mapped, size_t size) {
-    struct whyslow_shared_ *before = WHYSLOW_LOAD_(*place);
-    if (mapped &&
-        ((before && before->identity == mapped->identity) || !WHYSLOW_SWAP_(*place, before, mapped)))
-        whyslow_syscall_(SYS_munmap, mapped, size);
-    return WHYSLOW_LOAD_(*place);
-}
-
-WHYSLOW_COLD_ void whyslow_end_session_(void) {
-    WHYSLOW_STORE_(*whyslow_process_1_.session, 0);
-}
-
 WHYSLOW_COLD_ int whyslow_connect_(void) {
     enum { READ_WRITE = 3, PRIVATE_MEMORY = 0x22, WIPED_BY_FORK = 18 };
     struct whyslow_process_ *process = &whyslow_process_1_;
@@ -417,10 +509,10 @@ WHYSLOW_COLD_ int whyslow_connect_(void) {
 #ifndef WHYSLOW_UNMARKED_
 /* Early, since the program may give up its right to open the memory before its first stage. */
 static __attribute__((constructor, no_instrument_function)) void whyslow_connect_early_(void) {
-    int kept_errno = errno;
+    struct whyslow_errors_ kept = whyslow_keep_errors_();
     if (WHYSLOW_LOAD_(whyslow_switch_1_.mode) == WHYSLOW_UNDECIDED_ && whyslow_connect_())
         WHYSLOW_STORE_(whyslow_switch_1_.mode, WHYSLOW_ON_);
-    errno = kept_errno;
+    whyslow_restore_errors_(kept);
 }
 #endif
 
@@ -443,6 +535,89 @@ WHYSLOW_COLD_ struct whyslow_block_ *whyslow_block_at_(struct whyslow_shared_ *s
     return (struct whyslow_block_ *)((char *)mapped + WHYSLOW_SIZE_(index));
 }
 
+#else
+
+/* These agree with windows.h, which may come before or after. */
+__declspec(dllimport) unsigned long __stdcall GetEnvironmentVariableA(const char *name, char *value,
+                                                                      unsigned long size);
+__declspec(dllimport) void *__stdcall OpenFileMappingA(unsigned long access, int is_inherited,
+                                                       const char *name);
+__declspec(dllimport) void *__stdcall MapViewOfFile(void *mapping, unsigned long access, unsigned long high,
+                                                    unsigned long low, size_t size);
+__declspec(dllimport) int __stdcall UnmapViewOfFile(const void *view);
+__declspec(dllimport) void *__stdcall VirtualAlloc(void *at, size_t size, unsigned long kind,
+                                                   unsigned long access);
+__declspec(dllimport) int __stdcall CloseHandle(void *handle);
+__declspec(dllimport) unsigned long __stdcall GetCurrentProcessId(void);
+__declspec(dllimport) unsigned long __stdcall GetCurrentThreadId(void);
+__declspec(dllimport) int __stdcall SwitchToThread(void);
+__declspec(dllimport) void __stdcall Sleep(unsigned long ms);
+
+#define WHYSLOW_PID_() GetCurrentProcessId()
+#define WHYSLOW_TID_() GetCurrentThreadId()
+
+WHYSLOW_ONE_ uint32_t whyslow_session_1_[2] = {0, 0};
+
+WHYSLOW_COLD_ void whyslow_unmap_(void *mapped, size_t size) {
+    (void)size;
+    UnmapViewOfFile(mapped);
+}
+
+/* The shortest sleep may last 16 ms, and the answer mostly comes sooner. */
+WHYSLOW_COLD_ void whyslow_await_answer_(struct whyslow_shared_ *shared, uint32_t done) {
+    (void)done;
+    if (whyslow_now_ns() - shared->requested_ns < 10000000)
+        SwitchToThread();
+    else
+        Sleep(1);
+}
+
+/* The recorder looks often enough. */
+WHYSLOW_COLD_ void whyslow_ring_doorbell_(struct whyslow_shared_ *shared) {
+    (void)shared;
+}
+
+/* All of it is reserved, and a part takes memory once it is committed. */
+WHYSLOW_COLD_ void *whyslow_commit_(void *part, size_t size) {
+    enum { COMMIT = 0x1000, READ_WRITE = 4 };
+    return VirtualAlloc(part, size, COMMIT, READ_WRITE) ? part : NULL;
+}
+
+WHYSLOW_COLD_ struct whyslow_shared_ *whyslow_map_(void) {
+    enum { READ_WRITE = 6 };
+    char name[sizeof whyslow_switch_1_.invitation] = "";
+    memcpy(name, whyslow_switch_1_.invitation, sizeof name - 1);
+    if (!*name && GetEnvironmentVariableA(WHYSLOW_VARIABLE_, name, sizeof name) - 1 >= sizeof name - 1)
+        return NULL;
+    void *mapping = OpenFileMappingA(READ_WRITE, 0, name);
+    if (!mapping)
+        return NULL;
+    struct whyslow_shared_ *mapped = (struct whyslow_shared_ *)MapViewOfFile(
+        mapping, READ_WRITE, 0, 0, WHYSLOW_SIZE_(WHYSLOW_USABLE_BLOCKS_));
+    CloseHandle(mapping);
+    if (!mapped || (whyslow_commit_(mapped, WHYSLOW_SIZE_(0)) && mapped->magic == WHYSLOW_MAGIC_))
+        return mapped;
+    UnmapViewOfFile(mapped);
+    return NULL;
+}
+
+WHYSLOW_COLD_ int whyslow_connect_(void) {
+    struct whyslow_process_ *process = &whyslow_process_1_;
+    struct whyslow_shared_ *before = WHYSLOW_LOAD_(process->shared),
+                           *shared = whyslow_keep_(&process->shared, whyslow_map_(), 0);
+    WHYSLOW_STORE_(process->session, whyslow_session_1_);
+    if (before && before != shared)
+        whyslow_end_session_();
+    return shared && !WHYSLOW_LOAD_(shared->is_dismissed);
+}
+
+WHYSLOW_COLD_ struct whyslow_block_ *whyslow_block_at_(struct whyslow_shared_ *shared, uint32_t index) {
+    return (struct whyslow_block_ *)whyslow_commit_((char *)shared + WHYSLOW_SIZE_(index),
+                                                    sizeof(struct whyslow_block_));
+}
+
+#endif
+
 WHYSLOW_COLD_ struct whyslow_block_ *whyslow_claim_block_(struct whyslow_shared_ *shared) {
     uint32_t index = 0;
     while (index < WHYSLOW_USABLE_BLOCKS_ &&
@@ -463,8 +638,8 @@ WHYSLOW_COLD_ struct whyslow_block_ *whyslow_claim_block_(struct whyslow_shared_
     WHYSLOW_SWAP_(*stamp, 0, (uint32_t)block->joined_ns | 1);
     block->stamp_address = (uintptr_t)stamp;
     block->stamp = WHYSLOW_LOAD_(*stamp);
-    block->pid = (uint32_t)whyslow_syscall_(SYS_getpid);
-    block->tid = (uint32_t)whyslow_syscall_(SYS_gettid);
+    block->pid = (uint32_t)WHYSLOW_PID_();
+    block->tid = (uint32_t)WHYSLOW_TID_();
     block->ring_mask = index < 64 ? WHYSLOW_RING_ - 1 : 1023;
     WHYSLOW_STORE_(shared->block_states[index], WHYSLOW_IN_USE_);
     for (uint32_t count; (count = WHYSLOW_LOAD_(shared->block_count)) <= index;)
@@ -538,7 +713,7 @@ WHYSLOW_HOT_ uint32_t whyslow_name_id_(struct whyslow_thread_ *thread, const cha
     }
     uint16_t *recent =
         &thread->recent_names[((uintptr_t)text ^ (uintptr_t)text >> 5) % WHYSLOW_RECENT_NAMES_];
-    uint16_t id = __atomic_load_n(recent, __ATOMIC_RELAXED);
+    uint16_t id = *(volatile uint16_t *)recent;
     const struct whyslow_name_ *name = &thread->shared->names[id];
     if (!WHYSLOW_LIKELY_(WHYSLOW_LOAD_(name->kind) == kind &&
                          !strncmp(name->text, text, WHYSLOW_NAME_SIZE_ - 1)))
@@ -650,7 +825,7 @@ WHYSLOW_HOT_ void whyslow_count_call_(struct whyslow_call_ call, uint64_t end, u
 #endif
 
 WHYSLOW_COLD_ uint32_t whyslow_prepare_(void) {
-    int kept_errno = errno;
+    struct whyslow_errors_ kept = whyslow_keep_errors_();
     uint32_t mode = WHYSLOW_LOAD_(whyslow_switch_1_.mode);
     if (mode == WHYSLOW_UNDECIDED_) {
 #ifdef WHYSLOW_RECORDS_
@@ -665,7 +840,7 @@ WHYSLOW_COLD_ uint32_t whyslow_prepare_(void) {
         !whyslow_join_(&whyslow_thread_1_))
         mode = WHYSLOW_OFF_;
 #endif
-    errno = kept_errno;
+    whyslow_restore_errors_(kept);
     return mode;
 }
 
@@ -736,10 +911,10 @@ WHYSLOW_COLD_ void whyslow_complain_(unsigned problem) {
 /* After a fork the call is the parent's to count. A coroutine takes its call along to another thread. */
 WHYSLOW_COLD_ void whyslow_end_elsewhere_(struct whyslow_call_ call, uint64_t end) {
     struct whyslow_block_ *own = whyslow_thread_1_.block;
-    int kept_errno = errno;
+    struct whyslow_errors_ kept = whyslow_keep_errors_();
     struct whyslow_block_ *origin =
         whyslow_block_at_(whyslow_thread_1_.shared, call.ticket % WHYSLOW_USABLE_BLOCKS_);
-    errno = kept_errno;
+    whyslow_restore_errors_(kept);
     int has_moved = origin && origin->pid == own->pid && origin->ticket == call.ticket;
     whyslow_complain_(has_moved ? WHYSLOW_MISNESTED_ : WHYSLOW_FORKED_);
     if (!has_moved)
@@ -813,7 +988,7 @@ WHYSLOW_COLD_ void whyslow_request_(uint32_t is_pause) {
     if (whyslow_mode_() != WHYSLOW_ON_)
         return;
     struct whyslow_shared_ *shared = whyslow_thread_1_.shared;
-    int kept_errno = errno;
+    struct whyslow_errors_ kept = whyslow_keep_errors_();
     uint32_t before, request, done;
     shared->requested_ns = whyslow_now_ns();
     do
@@ -823,12 +998,11 @@ WHYSLOW_COLD_ void whyslow_request_(uint32_t is_pause) {
     uint64_t deadline = whyslow_now_ns() + 1000000000u;
     while ((int32_t)(request - (done = WHYSLOW_LOAD_(shared->done))) > 0 &&
            !WHYSLOW_LOAD_(shared->is_dismissed) && WHYSLOW_LOAD_(whyslow_process_1_.gave_up_at) != done + 1) {
-        struct whyslow_time_ a_while = {0, 50000000};
-        whyslow_syscall_(SYS_futex, &shared->done, 0L /* wait */, (long)done, &a_while);
+        whyslow_await_answer_(shared, done);
         if (whyslow_now_ns() > deadline)
             WHYSLOW_STORE_(whyslow_process_1_.gave_up_at, done + 1);
     }
-    errno = kept_errno;
+    whyslow_restore_errors_(kept);
 #endif
 }
 

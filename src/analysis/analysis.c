@@ -127,8 +127,7 @@ static enum activity activity_of(const struct inquiry *inquiry, const struct pro
     enum errand errand = inquiry->errands[sample->node].errand;
     const struct studied_address *studied = inquiry->spots.items[clue->spot].studied;
     if (!is_running(sample))
-        return (sample->state == STATE_LOCK || sample->state == STATE_JOIN || sample->state == STATE_GIL) &&
-                       clue->cause != CAUSE_SLEEP
+        return (is_wait_for_thread(sample->state) || sample->state == STATE_GIL) && clue->cause != CAUSE_SLEEP
                    ? ACTIVITY_SYNCHRONIZATION
                    : ACTIVITY_WAITS;
     if (clue->is_spinning || errand == ERRAND_MUTEX || errand == ERRAND_COORDINATE ||

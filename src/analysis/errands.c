@@ -1,20 +1,28 @@
 #include "analysis/errands.h"
 
 #include "base/text.h"
+#include "profile/windows_code.h"
 
-#include <fnmatch.h>
 #include <stdio.h>
 
-/* By libgcc's names, and by those of ARM's ABI. */
+/* By libgcc's names, such as __adddf3 and __floatunsisf, and by those of ARM's ABI. */
 static bool is_soft_float(const char *name) {
-    static const char *const patterns[] = {
-        "__@(add|sub|mul|div)[sdt]f3",    "__@(neg|cmp|unord|eq|ne|lt|le|gt|ge)[sdt]f2",
-        "__@(extend|trunc)[sdt]f[sdt]f2", "__fix?(uns)[sdt]f[sd]i",
-        "__float?(un)[sd]i[sdt]f",        "__aeabi_?(c)[df]@(add|sub|rsub|mul|div|neg|?(r)cmp*|2*)",
-        "__aeabi_?(u)[il]2[df]"};
-    for (size_t i = 0; starts_with(name, "__") && i < COUNT_OF(patterns); i++)
-        if (!fnmatch(patterns[i], name, FNM_EXTMATCH))
+    static const char *const operations[] = {
+        "add", "sub", "mul",    "div",   "neg", "cmp",    "unord",   "eq",      "ne",        "lt",       "le",
+        "gt",  "ge",  "extend", "trunc", "fix", "fixuns", "floatsi", "floatdi", "floatunsi", "floatundi"};
+    if (starts_with(name, "__aeabi_"))
+        return STARTS_WITH_ANY(name + strlen("__aeabi_"), "i2", "l2", "ui2", "ul2", "cdcmp", "cfcmp",
+                               "cdrcmp", "cfrcmp") ||
+               (STARTS_WITH_ANY(name, "__aeabi_d", "__aeabi_f") &&
+                STARTS_WITH_ANY(name + strlen("__aeabi_d"), "add", "sub", "rsub", "mul", "div", "neg", "cmp",
+                                "2"));
+    for (size_t i = 0; starts_with(name, "__") && i < COUNT_OF(operations); i++) {
+        const char *mode =
+            name + 2 + (starts_with(name + 2, operations[i]) ? strlen(operations[i]) : strlen(name + 2));
+        if (STARTS_WITH_ANY(mode, "sf", "df", "tf") &&
+            IS_ANY(mode + 2, "", "2", "3", "sf2", "df2", "tf2", "si", "di"))
             return true;
+    }
     return false;
 }
 
@@ -56,10 +64,38 @@ static enum errand errand_of_name(const char *name) {
     return is_math(name) ? ERRAND_MATH : ERRAND_NONE;
 }
 
+static enum errand errand_of_windows_name(const char *name) {
+    if (STARTS_WITH_ANY(name, "HeapAlloc", "HeapFree", "HeapReAlloc", "RtlAllocateHeap", "RtlFreeHeap",
+                        "RtlReAllocateHeap", "malloc_base", "calloc_base", "realloc_base", "free_base",
+                        "malloc_dbg", "free_dbg", "aligned_malloc", "aligned_free"))
+        return ERRAND_ALLOCATE;
+    if (IS_ANY(name, "RtlCopyMemory", "RtlMoveMemory", "RtlFillMemory", "RtlZeroMemory"))
+        return ERRAND_COPY;
+    if (STARTS_WITH_ANY(name, "RtlEnterCriticalSection", "RtlLeaveCriticalSection",
+                        "RtlTryEnterCriticalSection", "RtlpWaitForCriticalSection",
+                        "RtlpUnWaitCriticalSection", "RtlAcquireSRWLock", "RtlReleaseSRWLock", "Mtx_lock",
+                        "Mtx_unlock", "vcomp_enter_critsect", "vcomp_leave_critsect"))
+        return ERRAND_MUTEX;
+    if (IS_ANY(name, "SwitchToThread", "NtYieldExecution", "Thrd_yield"))
+        return ERRAND_SPIN;
+    if (starts_with(name, "Cnd_timedwait"))
+        return ERRAND_TIMED_WAIT;
+    if (STARTS_WITH_ANY(name, "SleepConditionVariable", "RtlSleepConditionVariable",
+                        "RtlWakeConditionVariable", "RtlWakeAllConditionVariable", "WaitForSingleObject",
+                        "WaitForMultipleObjects", "CreateThread", "CreateRemoteThread", "beginthread", "Cnd_",
+                        "Thrd_join") ||
+        IS_ANY(name, "SetEvent", "ReleaseSemaphore"))
+        return ERRAND_COORDINATE;
+    return STARTS_WITH_ANY(name, "QueryPerformanceCounter", "RtlQueryPerformanceCounter", "GetTickCount",
+                           "GetSystemTime", "Query_perf_counter")
+               ? ERRAND_READ_CLOCK
+               : ERRAND_NONE;
+}
+
 static enum errand errand_of(const struct profile *profile, const struct profile_function *function) {
     const char *module = profile->modules.items[function->module].name;
     if (function->kind == FUNCTION_KIND_INSTRUMENTATION ||
-        STARTS_WITH_ANY(module, "libasan", "libtsan", "libubsan", "libclang_rt.") ||
+        STARTS_WITH_ANY(module, "libasan", "libtsan", "libubsan", "libclang_rt.", "clang_rt.") ||
         STARTS_WITH_ANY(function->name, "__asan", "__tsan", "__msan", "__ubsan", "__sanitizer", "__gcov_"))
         return ERRAND_CHECK;
     if (function->kind > FUNCTION_KIND_STRIPPED)
@@ -76,7 +112,10 @@ static enum errand errand_of(const struct profile *profile, const struct profile
     name += strspn(name, "_");
     name += starts_with(name, "libc_") ? 5 : 0;
     AUTO_FREE char *plain = copy_text_part(name, strcspn(name, "@"));
-    return errand_of_name(plain);
+    enum errand errand = errand_of_name(plain);
+    bool is_of_windows = is_windows_runtime(&profile->modules.items[function->module]) ||
+                         (profile_is_of_windows(profile) && name != function->name);
+    return errand || !is_of_windows ? errand : errand_of_windows_name(plain);
 }
 
 static bool is_own_work(const struct profile *profile, const struct stack_facts *facts, uint32_t node,

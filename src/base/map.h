@@ -54,3 +54,10 @@ void *map_next_pointer(const struct map *map, size_t *position);
 uint32_t map_intern(struct map *map, const void *items, size_t count, const void *wanted, size_t item_size);
 void map_deinit(struct map *map);
 #define AUTO_MAP __attribute__((cleanup(map_deinit))) struct map
+
+/* Keeps the slots. */
+static inline void map_empty(struct map *map) {
+    if (map->count)
+        memset(map->slots, 0, map->capacity * sizeof *map->slots);
+    map->count = 0;
+}

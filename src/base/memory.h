@@ -14,7 +14,10 @@
 #define GREATER(a, b) ((a) > (b) ? (a) : (b))
 /* -1, 0 or 1, for qsort. */
 #define ORDER(a, b) (((a) > (b)) - ((a) < (b)))
-#define PRINTF_LIKE(format_at, values_at) __attribute__((format(printf, format_at, values_at)))
+#ifndef PRINTF_DIALECT
+#define PRINTF_DIALECT printf
+#endif
+#define PRINTF_LIKE(format_at, values_at) __attribute__((format(PRINTF_DIALECT, format_at, values_at)))
 
 void memory_on_exhaustion(void (*handler)(void));
 

@@ -5,7 +5,6 @@
 
 #include <errno.h>
 #include <fcntl.h>
-#include <stdio.h>
 #include <sys/stat.h>
 #include <unistd.h>
 
@@ -48,19 +47,11 @@ bool output_file_open(const char *path, struct output_file *output, struct error
     return false;
 }
 
-/* Renaming over a file makes ext4 write the new one out and free the old, which can take long enough to lose
- * samples. An exchange does not, and the old one is freed only when it is closed. */
-static bool take_place_of_earlier(struct output_file *output) {
-    output->earlier_fd = open_regular(output->target) + 1;
-    if (!output->earlier_fd ||
-        renameat2(AT_FDCWD, output->temporary, AT_FDCWD, output->target, RENAME_EXCHANGE))
-        return false;
-    unlink(output->temporary);
-    return true;
-}
-
 bool output_file_commit(struct output_file *output, struct error *error) {
-    if (output->temporary && !take_place_of_earlier(output) && rename(output->temporary, output->target)) {
+    int earlier_fd = -1;
+    bool is_in_place = !output->temporary || replace_file(output->temporary, output->target, &earlier_fd);
+    output->earlier_fd = earlier_fd + 1;
+    if (!is_in_place) {
         output_file_explain(output->path, errno, error);
         return false;
     }

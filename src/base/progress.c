@@ -1,17 +1,16 @@
 #include "base/progress.h"
 
 #include "base/clock.h"
+#include "base/file.h"
+#include "base/host.h"
 #include "base/text.h"
 
-#include <stdio.h>
-#include <sys/ioctl.h>
 #include <unistd.h>
 
 #define ERASE_LINE "\r\033[K"
 
 struct progress progress_start(void) {
-    const char *terminal = getenv("TERM");
-    bool can_show = isatty(STDERR_FILENO) && terminal && strcmp(terminal, "dumb") != 0;
+    bool can_show = terminal_at(STDERR_FILENO).takes_escapes;
     return (struct progress){.next_ns = can_show ? now_ns() + 400 * MILLISECOND : NEVER};
 }
 
@@ -27,15 +26,15 @@ void progress_update(struct progress *progress, const char *format, ...) {
     va_start(values, format);
     buffer_format_list(&raw, format, values);
     va_end(values);
-    struct winsize window = {0};
-    ioctl(STDERR_FILENO, TIOCGWINSZ, &window);
-    raw.count = LESSER(raw.count, window.ws_col > 20 ? window.ws_col - 10U : 70U);
+    size_t columns = terminal_at(STDERR_FILENO).columns;
+    raw.count = LESSER(raw.count, columns > 20 ? columns - 10 : 70);
+    buffer_append(&line, ERASE_LINE "whyslow: ");
     text_put_printable(&line, buffer_text(&raw));
-    fprintf(stderr, ERASE_LINE "whyslow: %s", buffer_text(&line));
+    write_all(STDERR_FILENO, buffer_span(&line));
 }
 
 void progress_end(struct progress *progress) {
     if (progress->is_shown)
-        fputs(ERASE_LINE, stderr);
+        write_all(STDERR_FILENO, (struct span){(const uint8_t *)ERASE_LINE, strlen(ERASE_LINE)});
     progress->is_shown = false;
 }

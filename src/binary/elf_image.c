@@ -1,6 +1,7 @@
 #include "binary/elf_image.h"
 
 #include "base/checksum.h"
+#include "binary/pe_image.h"
 
 #include <elf.h>
 
@@ -155,6 +156,8 @@ static struct span build_id_in_notes(const struct elf_image *image, struct span 
 }
 
 struct span elf_build_id(const struct elf_image *image) {
+    if (image->is_pe)
+        return pe_debug_link(image).id;
     /* Sections come first: in a separate debug file the segments may no longer point at anything. */
     struct span id = {0};
     ARRAY_EACH (section, image->sections)

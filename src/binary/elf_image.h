@@ -1,5 +1,6 @@
 /* The parts of an ELF file that recording needs: segments, sections and the build id.
- * It reads 32- and 64-bit files of either byte order in place, and trusts nothing in them. */
+ * It reads 32- and 64-bit files of either byte order in place, and trusts nothing in them.
+ * binary/pe_image.h describes Windows' files in the same terms, so that the layers above need not tell. */
 #pragma once
 #include "arch/arch.h"
 #include "base/cursor.h"
@@ -16,6 +17,15 @@ struct elf_section {
     struct span bytes; /* empty if they are not in this file */
 };
 
+struct pe_headers {
+    uint64_t base; /* where it asks to be loaded. Its own addresses count from there */
+    uint32_t memory_size, time_stamp, checksum;
+    uint16_t machine;
+    bool is_library, is_cut; /* the latter: the file ends within a section */
+    struct span directories;
+    struct span symbols, strings; /* COFF's, which MinGW leaves in */
+};
+
 struct elf_image {
     struct span file;
     const struct arch *arch; /* NULL if it is not supported */
@@ -25,6 +35,8 @@ struct elf_image {
     ARRAY(struct elf_segment) segments;
     ARRAY(struct elf_section) sections; /* none if the table is missing or damaged */
     uint64_t section_table_offset, section_header_size;
+    bool is_pe;
+    struct pe_headers pe;
 };
 
 /* False if the bytes are not ELF. The image points into them. */

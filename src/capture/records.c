@@ -30,7 +30,7 @@ static const struct field fields_of[][18] = {
     [RECORD_MODULE] = {FIELD(module_record, id), FIELD(module_record, kind), FIELD(module_record, arch),
                        FIELD(module_record, path), FIELD(module_record, build_id),
                        FIELD(module_record, fingerprint), FIELD(module_record, modified_unix_ns),
-                       FIELD(module_record, python_version)},
+                       FIELD(module_record, python_version), FIELD(module_record, is_pe)},
     [RECORD_LANE] = {FIELD(lane_record, id), FIELD(lane_record, kind), FIELD(lane_record, pid),
                      FIELD(lane_record, tid), FIELD(lane_record, start_ns), FIELD(lane_record, name),
                      FIELD(lane_record, entry_frame), FIELD(lane_record, creator), FIELD(lane_record, flags)},

@@ -62,6 +62,7 @@ enum run_flag {
     RUN_NEEDS_NO_BLAME = 512,    /* samples do not land after the instruction that they are the cost of */
     RUN_STACKS_ESTIMATED = 1024, /* from a call graph. If there are samples, so are the functions' totals */
     RUN_MERGED = 2048,           /* there are only parts */
+    RUN_ON_WINDOWS = 4096,       /* the ledger is estimated from samples, except for the CPU time */
 };
 
 #define NS_PER_COUNT 1000
@@ -102,13 +103,17 @@ struct module_record {
     uint64_t fingerprint; /* where there is no build id */
     uint64_t modified_unix_ns;
     uint64_t python_version; /* as sys.hexversion, if it is an interpreter whose frames are read */
+    uint64_t is_pe;          /* and its build id, if any, is the GUID and age of its PDB file */
 };
 
 /* As opposed to a program of some other use, which has one linked in. */
 bool is_only_interpreter(const struct module_record *module);
 
 enum lane_kind { LANE_THREAD = 1 };
-enum lane_flag { LANE_KERNEL_BY_TICKS = 1 /* and so RUN_SAMPLES_KERNEL does not hold for it */ };
+enum lane_flag {
+    LANE_KERNEL_BY_TICKS = 1, /* and so RUN_SAMPLES_KERNEL does not hold for it */
+    LANE_IS_FIRST = 2,        /* of its process. On Linux its id tells that */
+};
 
 /* A later record with the same id replaces this one, as when a thread is renamed. */
 struct lane_record {
@@ -118,6 +123,10 @@ struct lane_record {
     uint64_t creator;     /* a lane */
     uint64_t flags;
 };
+
+static inline bool lane_is_first(const struct lane_record *lane) {
+    return lane->tid == lane->pid || lane->flags & LANE_IS_FIRST;
+}
 
 struct lane_end_record {
     uint64_t lane, time_ns;

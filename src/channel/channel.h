@@ -63,13 +63,13 @@ enum agent_task {
     AGENT_SAMPLES_PYTHON = 32, /* all the time of a process that has an interpreter */
 };
 
-struct file_identity {
+struct inode_identity {
     uint64_t device, inode;
 };
 
 /* What a process has to share with the recorder, for the agent to load there and to make sense. */
 struct habitat {
-    struct file_identity loader, pid_namespace, time_namespace;
+    struct inode_identity loader, pid_namespace, time_namespace;
 };
 
 enum {

@@ -14,14 +14,14 @@
 /* The buffers are small, since the caller may have little stack. */
 enum { MOST_SEGMENTS = 18, MOST_SCRIPTS = 4, PIECE = 512, MOST_SEARCHED = 64 << 10 };
 
-static struct file_identity identity_of(const char *path) {
+static struct inode_identity identity_of(const char *path) {
     struct stat status;
-    return stat(path, &status) ? (struct file_identity){0}
-                               : (struct file_identity){status.st_dev, status.st_ino};
+    return stat(path, &status) ? (struct inode_identity){0}
+                               : (struct inode_identity){status.st_dev, status.st_ino};
 }
 
-static bool has_identity(const char *path, struct file_identity identity) {
-    struct file_identity found = identity_of(path);
+static bool has_identity(const char *path, struct inode_identity identity) {
+    struct inode_identity found = identity_of(path);
     return found.device == identity.device && found.inode == identity.inode;
 }
 

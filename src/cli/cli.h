@@ -20,7 +20,14 @@ int command_control(int count, char **words);
 int command_doctor(int count, char **words);
 int command_version(int count, char **words);
 
-void fill_closed_standard_descriptors(void);
+struct arguments {
+    int count;
+    char **words;
+};
+
+/* Comes first. It gives the arguments in UTF-8. */
+struct arguments prepare_own_start(int count, char **words);
+
 /* Prints the help for a command, or for NULL the general help. */
 int print_help(const char *command);
 
@@ -31,3 +38,5 @@ int fail_with(int status, const struct error *error);
 /* Writes to stdout, and returns the exit status. */
 int print_result(struct span text);
 int explain_failed_write(const char *where, int cause);
+
+_Noreturn void exit_for_lack_of_memory(void);

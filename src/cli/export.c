@@ -7,7 +7,6 @@
 #include "cli/unfinished.h"
 #include "exchange/export/tables.h"
 
-#include <sys/stat.h>
 #include <unistd.h>
 
 static bool write_stream(const struct export_format *format, const struct export_request *request,
@@ -50,10 +49,9 @@ static bool is_standard(const char *path) {
 
 /* Also where the shell has opened either end. */
 static bool would_overwrite(const char *input, const char *output) {
-    struct stat from, to;
-    return !(is_standard(input) ? fstat(STDIN_FILENO, &from) : stat(input, &from)) &&
-           !(is_standard(output) ? fstat(STDOUT_FILENO, &to) : stat(output, &to)) && S_ISREG(from.st_mode) &&
-           from.st_dev == to.st_dev && from.st_ino == to.st_ino;
+    struct file_identity from = identity_of_file(is_standard(input) ? NULL : input, STDIN_FILENO);
+    return from.is_regular &&
+           is_same_identity(from, identity_of_file(is_standard(output) ? NULL : output, STDOUT_FILENO));
 }
 
 static int export_profile(const struct export_format *format, const struct export_request *request,

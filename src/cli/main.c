@@ -16,7 +16,9 @@ static const struct {
 };
 
 int main(int count, char **words) {
-    fill_closed_standard_descriptors();
+    struct arguments arguments = prepare_own_start(count, words);
+    count = arguments.count;
+    words = arguments.words;
     if (count < 2) {
         print_help(NULL);
         return STATUS_BAD_INPUT;

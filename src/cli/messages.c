@@ -3,7 +3,6 @@
 #include "cli/cli.h"
 
 #include <errno.h>
-#include <fcntl.h>
 #include <unistd.h>
 
 void complain(const char *format, ...) {
@@ -41,9 +40,9 @@ int command_version(int count, char **words) {
     return print_result((struct span){(const uint8_t *)text, sizeof text - 1});
 }
 
-/* Otherwise a file of ours could become stderr. The program still finds these closed. */
-void fill_closed_standard_descriptors(void) {
-    for (int fd = STDIN_FILENO; fd <= STDERR_FILENO; fd++)
-        if (fcntl(fd, F_GETFD) < 0)
-            open("/dev/null", O_RDONLY | O_CLOEXEC);
+void exit_for_lack_of_memory(void) {
+    static const char message[] =
+        "whyslow: there is not enough memory to finish. Try less of it: fewer files, or --from and --to.\n";
+    write_all(STDERR_FILENO, (struct span){(const uint8_t *)message, sizeof message - 1});
+    _exit(STATUS_BAD_INPUT);
 }

@@ -1,6 +1,8 @@
 #include "cli/options.h"
 
 #include "base/clock.h"
+#include "base/file.h"
+#include "base/host.h"
 #include "base/text.h"
 #include "record/perf/chosen_events.h"
 #include "record/period.h"
@@ -8,7 +10,6 @@
 #include <ctype.h>
 #include <errno.h>
 #include <getopt.h>
-#include <sys/stat.h>
 
 enum { MOST_CPUS = 1024 };
 
@@ -164,7 +165,8 @@ static bool read_limit(const char *text, size_t *limit, struct error *error) {
 static bool read_pid(const char *text, pid_t *pid, struct error *error) {
     double number;
     if (!read_number(text, 1, INT32_MAX, &number) || text[strspn(text, "0123456789")])
-        return FAIL(error, "-p takes one process id, not \"%.100s\". `pgrep NAME` gives it.", text);
+        return FAIL(error, "-p takes one process id, not \"%.100s\". `%s` gives it.", text,
+                    host_words.process_lister);
     *pid = (pid_t)number;
     return true;
 }
@@ -188,12 +190,10 @@ static bool add_events(const char *list, struct options *options, struct error *
     return true;
 }
 
-static bool is_folder(const char *option, const char *path, struct error *error) {
-    struct stat status;
-    if (stat(path, &status))
-        return FAIL(error, "%s %s: %s.", option, path, strerror(errno));
-    return S_ISDIR(status.st_mode) ||
-           FAIL(error, "%s takes a folder. Give the one that holds %s.", option, path);
+static bool check_folder(const char *option, const char *path, struct error *error) {
+    return is_folder(path) ||
+           (errno == ENOTDIR ? FAIL(error, "%s takes a folder. Give the one that holds %s.", option, path)
+                             : FAIL(error, "%s %s: %s.", option, path, strerror(errno)));
 }
 
 static bool take_for_page(int code, const char *value, struct options *options, struct error *error) {
@@ -298,12 +298,12 @@ static bool take_for_reading(int code, const char *value, struct options *option
         return options->view.has_rank = read_rank(value, &options->view.rank, error);
     case CODE_SYMBOLS:
         ARRAY_PUSH(options->paths.symbol_folders, value);
-        return is_folder("--symbols", value, error);
+        return check_folder("--symbols", value, error);
     case CODE_SOURCE:
         ARRAY_PUSH(options->paths.source_folders, value);
-        return is_folder("--source", value, error);
+        return check_folder("--source", value, error);
     case CODE_SYSROOT:
-        return is_folder("--sysroot", options->paths.sysroot = value, error);
+        return check_folder("--sysroot", options->paths.sysroot = value, error);
     case CODE_BINARY:
         if (options->import.binary)
             return FAIL(error,

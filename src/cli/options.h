@@ -3,7 +3,7 @@
 #pragma once
 #include "compare/trials.h"
 #include "exchange/import/import.h"
-#include "record/session.h"
+#include "record/session_options.h"
 #include "remote/target.h"
 #include "report/text/text_report.h"
 #include "symbols/locate.h"

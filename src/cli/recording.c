@@ -23,7 +23,7 @@ void print_how_to_end(const struct options *options, const char *path) {
     else if (options->target.app && !options->session.duration_ns && isatty(STDERR_FILENO))
         complain("recording %s until it ends, or until Ctrl-C.", options->target.app);
     else if (options->session.running && !options->session.duration_ns && isatty(STDERR_FILENO))
-        complain("recording process %d until it ends, or until Ctrl-C.", options->session.running);
+        complain("recording process %d until it ends, or until Ctrl-C.", (int)options->session.running);
 }
 
 /* The ranks of a job must not all write one file. */

@@ -1,6 +1,7 @@
 /* What makes two sides less comparable than they look. */
 #include "base/text.h"
 #include "compare/comparison.h"
+#include "profile/windows_code.h"
 
 #include <inttypes.h>
 
@@ -49,15 +50,16 @@ static void warn_of_setting(struct comparison *comparison) {
                    "not how long the work takes.");
     if (before->has_exit_status && after->has_exit_status && before->exit_status != after->exit_status)
         add_remark(warnings, "exit-status",
-                   "The exit statuses differ: %d, and then %d. The two may not have done the same work.",
-                   before->exit_status, after->exit_status);
+                   "The exit statuses differ: %u, and then %u. The two may not have done the same work.",
+                   (unsigned)before->exit_status, (unsigned)after->exit_status);
 }
 
 /* Any two programs share the C library, and a main. */
 static bool is_own_code(const struct series_function *function) {
     return function->kind <= FUNCTION_KIND_STRIPPED && !function->is_startup &&
            !IS_ANY(function->name, "main", "[exec]", "[unknown]") &&
-           !IS_ANY(function->module, "libc", "libm", "libstdc++", "ld-linux-x", "ld-linux", "[vdso]");
+           !IS_ANY(function->module, "libc", "libm", "libstdc++", "ld-linux-x", "ld-linux", "[vdso]") &&
+           !is_windows_runtime_name(function->module);
 }
 
 static bool are_unrelated(const struct comparison *comparison) {

@@ -72,7 +72,7 @@ static void find_shifts(const struct comparison *comparison, struct shifts *shif
         comparison->parts[PART_OTHER_THREADS].before + comparison->parts[PART_OTHER_THREADS].after >
         0.1 * (comparison->cpu.before + comparison->cpu.after);
     for (size_t part = STATE_RUNNABLE; part < STATE_COUNT; part++)
-        if (!has_helpers || (part != STATE_JOIN && part != STATE_LOCK))
+        if (!has_helpers || !is_wait_for_thread((unsigned)part))
             add_shift(comparison, &comparison->parts[part], (struct shift){.part = part}, shifts);
     ARRAY_SORT(*shifts, compare_shifts);
 }
@@ -162,7 +162,8 @@ static void explain_threads(struct comparison *comparison) {
     const struct ratio *own = &comparison->parts[STATE_USER],
                        *others = &comparison->parts[PART_OTHER_THREADS];
     double moved = LESSER(fabs(ratio_gain(own)), fabs(ratio_gain(others))),
-           waited = ratio_gain(&comparison->parts[STATE_JOIN]) + ratio_gain(&comparison->parts[STATE_LOCK]);
+           waited = ratio_gain(&comparison->parts[STATE_JOIN]) + ratio_gain(&comparison->parts[STATE_LOCK]) +
+                    ratio_gain(&comparison->parts[STATE_OBJECT]);
     if (!is_changed(own) || !is_changed(others) || own->change == others->change ||
         moved < least_gain(comparison))
         return;

@@ -3,13 +3,9 @@
 #pragma once
 #include "compare/trials.h"
 
-#include <signal.h>
-
 struct runner {
     const struct trial_options *options;
     char *folder, *capture_path;
-    sigset_t earlier_mask;
-    struct sigaction earlier_actions[4];
 };
 
 /* Until runner_deinit, Ctrl-C and the like end only the current run. On failure there is nothing to free. */

@@ -33,8 +33,10 @@ static void describe(struct series *series, const struct capture *capture, const
 
 /* Waits for a CPU, a disk or a network depend on more than the program. */
 static double variance_of_waits(const double state_s[STATE_COUNT]) {
-    return pow(state_s[STATE_RUNNABLE] / 2, 2) +
-           pow((state_s[STATE_FILE] + state_s[STATE_STREAM] + state_s[STATE_PAGING]) / 4, 2);
+    return pow(state_s[STATE_RUNNABLE] / 2, 2) + pow((state_s[STATE_FILE] + state_s[STATE_STREAM] +
+                                                      state_s[STATE_TRANSFER] + state_s[STATE_PAGING]) /
+                                                         4,
+                                                     2);
 }
 
 /* Of the sum, were the calls drawn again. */
@@ -51,7 +53,7 @@ static size_t find_main_thread(const struct profile *profile) {
     AUTO_MAP positions = {0};
     AUTO_FREE double *cpu_s = NEW_ARRAY(double, profile->threads.count + 1);
     ARRAY_EACH (thread, profile->threads)
-        if (thread->pid == thread->tid && thread->wall_s > 0.8 * profile->run.wall_s)
+        if (thread->is_first && thread->wall_s > 0.8 * profile->run.wall_s)
             map_put_id(&positions, thread->pid, (uint32_t)(thread - profile->threads.items) + 1);
     ARRAY_EACH (thread, profile->threads)
         cpu_s[map_id(&positions, thread->pid)] += thread->cpu_s;

@@ -83,7 +83,7 @@ struct series {
     bool is_imported, has_exit_status;
     bool is_exact;   /* counted, and the same in every run */
     bool is_damaged; /* or cut short */
-    int exit_status;
+    int64_t exit_status;
     const char *wait_places[STATE_COUNT]; /* the function in which the main thread waited most, or NULL */
 
     ARRAY(struct series_run) runs;

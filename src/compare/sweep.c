@@ -191,9 +191,9 @@ void sweep_conclude(struct sweep *sweep, const struct trials *trials) {
         add_run_warnings(&sweep->warnings, &trials->series[i], trials->contenders[i].label);
         if (trials->series[i].exit_status != base->exit_status)
             add_remark(&sweep->warnings, "exit-status",
-                       "%s ends with exit status %d, and %s with %d. They may not have done the same work.",
-                       trials->contenders[i].label, trials->series[i].exit_status,
-                       trials->contenders[sweep->base].label, base->exit_status);
+                       "%s ends with exit status %u, and %s with %u. They may not have done the same work.",
+                       trials->contenders[i].label, (unsigned)trials->series[i].exit_status,
+                       trials->contenders[sweep->base].label, (unsigned)base->exit_status);
     }
 }
 

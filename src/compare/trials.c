@@ -8,7 +8,7 @@
 
 #include <unistd.h>
 
-static void words_deinit(struct words *words) {
+void words_deinit(struct words *words) {
     for (size_t i = 0; i < words->count; i++)
         free(words->items[i]);
     ARRAY_FREE(*words);

@@ -18,6 +18,7 @@ struct contender {
     size_t cpus;              /* to confine it to; 0 for none */
 };
 
+void words_deinit(struct words *words);
 void contender_deinit(struct contender *contender);
 
 struct trial_options {

@@ -6,22 +6,19 @@
 
 enum { FEWEST_KERNEL_SAMPLES = 10 };
 
-static bool is_interrupted(void *relay) {
-    return relay_take_interrupt(relay);
-}
-
-void finish_recording(struct session *session, const struct search_paths *paths) {
-    if (session->writer.chunks.failure)
+void finish_recording(struct recorder *recorder, uint64_t start_ns, const struct search_paths *paths,
+                      struct impatience impatience) {
+    if (recorder->writer->chunks.failure)
         return;
-    uint64_t end_unix_ns = clock_ns(CLOCK_REALTIME),
-             start_unix_ns = end_unix_ns - (now_ns() - session->start_ns);
+    uint64_t end_unix_ns = clock_ns(CLOCK_REALTIME), start_unix_ns = end_unix_ns - (now_ns() - start_ns);
     struct naming_jobs jobs = {0};
-    ARRAY_EACH (each, session->recorder.modules.all) {
+    ARRAY_EACH (each, recorder->modules.all) {
         struct recorded_module *module = *each;
         struct naming_job job = {{&module->record, paths, module->file.fd, module->file.is_from_memory,
+                                  module->file.copy ? module->file.image.file : (struct span){0},
                                   .start_unix_ns = start_unix_ns, .end_unix_ns = end_unix_ns,
-                                  .labels = session->recorder.stacks.labels.items,
-                                  .label_count = session->recorder.stacks.labels.count},
+                                  .labels = recorder->stacks.labels.items,
+                                  .label_count = recorder->stacks.labels.count},
                                  .self_samples = module->self_samples};
         struct frame frame;
         for (size_t position = 0; module_next_frame(module, &position, &frame);)
@@ -36,14 +33,14 @@ void finish_recording(struct session *session, const struct search_paths *paths)
         ARRAY_PUSH(jobs, job);
     }
     naming_jobs_share_listings(&jobs);
-    struct machine_record machine = machine_facts(session->recorder.sample_count);
-    capture_write(&session->writer, RECORD_MACHINE, &machine);
-    relay_take_interrupt(&session->relay); /* those so far were meant for the program */
-    naming_jobs_run(&jobs, (struct impatience){is_interrupted, &session->relay});
+    struct machine_record machine = machine_facts(recorder->sample_count);
+    capture_write(recorder->writer, RECORD_MACHINE, &machine);
+    impatience.has_run_out(impatience.context); /* interrupts so far were meant for the program */
+    naming_jobs_run(&jobs, impatience);
     ARRAY_EACH (job, jobs) {
         AUTO_BUFFER body = {0};
         names_encode(&job->names, &body);
-        chunk_writer_add(&session->writer.chunks, RECORD_NAMES, buffer_span(&body));
+        chunk_writer_add(&recorder->writer->chunks, RECORD_NAMES, buffer_span(&body));
     }
     naming_jobs_deinit(&jobs);
 }

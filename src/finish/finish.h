@@ -2,11 +2,12 @@
 #pragma once
 #include "capture/capture.h"
 #include "finish/naming.h"
-#include "record/session.h"
+#include "record/recorder.h"
 #include "symbols/locate.h"
 
-/* Appends them to a recording that is over. Ctrl-C makes it skip debug info. */
-void finish_recording(struct session *session, const struct search_paths *paths);
+/* Appends them to a recording that is over. Impatience from before this call does not count. */
+void finish_recording(struct recorder *recorder, uint64_t start_ns, const struct search_paths *paths,
+                      struct impatience impatience);
 
 /* In memory only: names what the recorder did not live to name, and what can now be named better. */
 void finish_capture(struct capture *capture, const struct search_paths *paths);

@@ -1,4 +1,4 @@
-/* Names several modules at once, each in a process of its own. Debug info that crashes libdw, or keeps it
+/* Names modules, each in a worker of its own. Debug info that crashes libdw, or keeps it
  * busy for ever, then costs only that module's lines. */
 #pragma once
 #include "symbols/symbolizer.h"

@@ -18,7 +18,9 @@ enum operation_kind {
 
 struct operation {
     uint64_t address, target;
-    uint64_t reads, writes; /* registers of every kind, and the flags, by bits that the decoder chooses */
+    uint64_t reads, writes;   /* registers of every kind, and the flags, by bits that the decoder chooses */
+    uint64_t stack_registers; /* the stack pointer, if it uses a fixed slot by that; or a frame pointer made
+                                 from it */
     uint16_t vector_bits;
     uint8_t size, flow, kind;
     bool loads, stores;

@@ -72,9 +72,9 @@ struct loop routine_loop_at(const struct routine *routine, uint32_t index) {
 }
 
 /* Without -O, hardly a value stays in a register from one statement to the next. */
-static size_t count_blocks_that_inherit(const struct routine *routine, size_t *block_count) {
+static size_t count_blocks_that_inherit(const struct routine *routine, uint64_t frame, size_t *block_count) {
     size_t count = 0;
-    uint64_t defined = UINT64_MAX, frame = 0;
+    uint64_t defined = UINT64_MAX;
     ARRAY_EACH (operation, routine->operations) {
         frame |= operation->sets_frame ? operation->reads | operation->writes : 0;
         *block_count += operation->is_target;
@@ -97,8 +97,28 @@ bool routine_is_unoptimized(const struct routine *routine) {
         spills += operation->uses_frame && operation->stores;
         spare += operation->uses_spare_registers;
     }
-    size_t inheriting = count_blocks_that_inherit(routine, &blocks);
+    size_t inheriting = count_blocks_that_inherit(routine, 0, &blocks);
     if (blocks < 4)
         return has_frame && spills && 5 * in_frame >= count && !spare && inheriting <= 1;
     return has_frame && spills && 7 * in_frame >= count && 3 * inheriting <= blocks;
+}
+
+/* A frame pointer is rare there, and optimized code uses the stack more, for arguments and saved registers.
+ * So it takes stronger signs. */
+bool routine_is_unoptimized_for_windows(const struct routine *routine) {
+    size_t reloads = 0, spills = 0, spare = 0, blocks = 0, count = routine->operations.count;
+    uint64_t frame = 0;
+    bool has_frame_pointer = false;
+    ARRAY_EACH (operation, routine->operations) {
+        has_frame_pointer |=
+            operation->sets_frame || (operation->stack_registers & (operation->stack_registers - 1));
+        frame |= operation->stack_registers;
+        bool is_in_frame = operation->stack_registers || (has_frame_pointer && operation->uses_frame);
+        reloads += is_in_frame && operation->loads;
+        spills += is_in_frame && operation->stores;
+        spare += operation->uses_spare_registers;
+    }
+    size_t inheriting = count_blocks_that_inherit(routine, frame, &blocks);
+    return routine_is_unoptimized(routine) || (spills && reloads >= 4 && 5 * reloads >= count && !spare &&
+                                               (blocks < 4 ? !inheriting : 6 * inheriting <= blocks));
 }

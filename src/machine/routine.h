@@ -23,3 +23,4 @@ uint32_t routine_find(const struct routine *routine, uint64_t address);
 struct loop routine_loop_at(const struct routine *routine, uint32_t index);
 /* Whether its variables all live in the frame, as without -O. */
 bool routine_is_unoptimized(const struct routine *routine);
+bool routine_is_unoptimized_for_windows(const struct routine *routine);

@@ -30,6 +30,13 @@ static void describe_memory(const ZydisDecodedOperand *operand, struct operation
     bool is_fixed = operand->mem.index == ZYDIS_REGISTER_NONE;
     operation->uses_frame |=
         is_fixed && whole(operand->mem.base) == ZYDIS_REGISTER_RBP && operand->mem.disp.value;
+    if (is_fixed && operand->mem.base == ZYDIS_REGISTER_RSP &&
+        operand->visibility == ZYDIS_OPERAND_VISIBILITY_EXPLICIT)
+        operation->stack_registers =
+            bit_of(ZYDIS_REGISTER_RSP) |
+            (operation->writes & bit_of(ZYDIS_REGISTER_RBP) && operand->mem.type == ZYDIS_MEMOP_TYPE_AGEN
+                 ? operation->writes
+                 : 0);
     if (operand->mem.type == ZYDIS_MEMOP_TYPE_AGEN)
         return;
     operation->loads |= operand->actions & ZYDIS_OPERAND_ACTION_MASK_READ;

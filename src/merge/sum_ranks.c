@@ -46,7 +46,7 @@ static void add_mpi_time(struct sum *sum, const struct profile *part, const uint
     ARRAY_EACH (sample, part->samples) {
         const struct profile_thread *thread = &part->threads.items[sample->thread];
         uint32_t call = calls[sample->node];
-        if (call && (thread->pid == thread->tid || mpi_name(&part->functions.items[call])))
+        if (call && (thread->is_first || mpi_name(&part->functions.items[call])))
             seconds[call] += sample->cpu_s + sample->wait_s;
     }
     for (size_t id = 1; id < part->functions.count; id++) {

@@ -100,7 +100,7 @@ static int record_for_host(struct options *options) {
 }
 
 int main(int count, char **words) {
-    fill_closed_standard_descriptors();
+    prepare_own_start(count, words);
     if (count > 1 && !strcmp(words[1], "--version"))
         return command_version(count, words);
     if (count > 1 && IS_ANY(words[1], "pause", "resume", "stop"))

@@ -3,6 +3,7 @@
 #include "base/text.h"
 #include "profile/hosts.h"
 #include "profile/python.h"
+#include "profile/windows_code.h"
 
 /* Every stack could be 65,536 deep, and no view shows that many callers. */
 enum { MAX_CALLERS = 256 };
@@ -80,7 +81,8 @@ static bool says_nothing(const struct profile *profile, uint32_t id, bool is_out
     const char *module = profile->modules.items[profile->functions.items[function].module].name;
     bool is_entry_stub = !profile->nodes.items[id].parent;
     return is_startup_function(profile, function) ||
-           (is_stripped(profile, function) && (is_entry_stub || starts_with(module, "libc.so")));
+           (is_stripped(profile, function) && (is_entry_stub || starts_with(module, "libc.so") ||
+                                               (is_dll(module) && is_windows_runtime_name(module))));
 }
 
 /* Only the stacks that pass through `top`, from there down; with 0, all of them. */

@@ -2,6 +2,7 @@
 
 #include "base/text.h"
 #include "profile/python.h"
+#include "profile/windows_code.h"
 
 enum { FARTHEST_HOST = 256 };
 
@@ -15,7 +16,7 @@ bool is_startup_function(const struct profile *profile, uint32_t function) {
     for (size_t i = 0; i < COUNT_OF(names); i++)
         if (!strcmp(name, names[i]))
             return true;
-    return false;
+    return is_windows_startup(name);
 }
 
 static bool is_plumbing(const struct profile *profile, const struct profile_line *line) {
@@ -25,6 +26,9 @@ static bool is_plumbing(const struct profile *profile, const struct profile_line
     for (size_t i = 0; i < COUNT_OF(modules); i++)
         if (starts_with(profile->modules.items[function->module].name, modules[i]))
             return true;
+    if (profile_is_of_windows(profile) && (is_windows_runtime(&profile->modules.items[function->module]) ||
+                                           is_windows_runtime_source(line->file)))
+        return true;
     if (is_python_function(profile, line->function))
         return profile->modules.items[function->module].is_python_library;
     /* The last two are for a C library that is linked in. */

@@ -104,7 +104,8 @@ static void sum_samples(struct lane_accounts *accounts, const struct capture *ca
 }
 
 static bool is_main(const struct capture *capture, const struct lane_record *lane) {
-    return capture->lanes.items && lane->id && lane->tid == capture->lanes.items[0].record.pid;
+    return capture->lanes.items && lane->id && lane_is_first(lane) &&
+           lane->pid == capture->lanes.items[0].record.pid;
 }
 
 static bool is_wanted(const struct capture *capture, const struct lane_record *lane, const char *wanted) {
@@ -276,8 +277,8 @@ static void settle_lane(struct lane_accounts *accounts, const struct capture *ca
         accounts->brief_s += (counted_ns - unexplained_ns) / 1e9;
 
     struct profile_thread thread = {lane->record.pid, lane->record.tid,
-                                    profile_text(profile, lane->record.name),
-                                    is_main(capture, &lane->record)};
+                                    profile_text(profile, lane->record.name), is_main(capture, &lane->record),
+                                    .is_first = lane_is_first(&lane->record)};
     thread.start_ns = from_ns;
     thread.end_ns = GREATER(from_ns, to_ns);
     thread.cpu_s = unsampled_s - taken_back_s;
@@ -302,7 +303,7 @@ static void settle_imported_lane(const struct capture *capture, struct lane_acco
                                  struct profile *profile) {
     const struct lane_record *lane = &account->lane->record;
     struct profile_thread thread = {lane->pid, lane->tid, profile_text(profile, lane->name),
-                                    is_main(capture, lane)};
+                                    is_main(capture, lane), .is_first = lane_is_first(lane)};
     for (int state = STATE_USER; state <= STATE_KERNEL; state++) {
         account->cpu_scale[state] = 1e-9;
         thread.state_s[state] = account->selected_ns[state] / 1e9;

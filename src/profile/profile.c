@@ -245,7 +245,7 @@ static void describe_run(const struct capture *capture, const struct lane_accoun
     run->recorder_peak_bytes = capture->end.recorder_peak_bytes;
     run->is_finished = capture->has_end && capture->is_closed && !capture_has_note(capture, NOTE_CUT_SHORT);
     run->has_exit_status = capture->has_end && !capture->end.is_exit_unknown;
-    run->exit_status = (int)(capture->end.exit_status & 0xff);
+    run->exit_status = (int64_t)(capture->end.exit_status & UINT32_MAX);
 
     AUTO_MAP processes = {0};
     ARRAY_EACH (thread, profile->threads)

@@ -51,7 +51,7 @@ struct profile_run {
     uint64_t samples, lost_samples, skipped_samples;
     size_t process_count;
     bool is_finished, has_exit_status;
-    int exit_status;
+    int64_t exit_status;
     uint64_t
         flags; /* the capture's. With RUN_IMPORTED a thread has only its CPU time, and there is no verdict */
     const char *unit; /* NULL if costs are time. Otherwise see profile_count */
@@ -68,6 +68,7 @@ struct profile_thread {
     double state_s[STATE_COUNT];                 /* the same, in finer parts */
     uint64_t start_ns, end_ns;                   /* of its life, within the selected time */
     bool is_drivers;                             /* a device's driver runs it */
+    bool is_first;                               /* of its process */
 };
 
 struct profile_module {
@@ -181,7 +182,7 @@ struct profile_rank {
     const char *file, *host;
     double wall_s, cpu_s;
     double mpi_s, mpi_start_s; /* running or blocked; and the part of that for starting and ending MPI */
-    int exit_status;           /* negative if unknown */
+    int64_t exit_status;       /* negative if unknown */
 };
 
 struct mpi_call {

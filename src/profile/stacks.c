@@ -6,6 +6,7 @@
 #include "profile/instrumentation.h"
 #include "profile/python.h"
 #include "profile/waits.h"
+#include "profile/windows_code.h"
 #include "symbols/python_names.h"
 #include "symbols/symbolizer.h"
 
@@ -76,7 +77,7 @@ static uint64_t module_identity(const struct module_record *record) {
 
 static bool is_program(const struct module_record *record) {
     const char *name = path_name(record->path);
-    return record->kind == MODULE_FILE && !ends_with(name, ".so") && !strstr(name, ".so.");
+    return record->kind == MODULE_FILE && !ends_with(name, ".so") && !strstr(name, ".so.") && !is_dll(name);
 }
 
 static uint32_t add_module(struct stack_builder *builder, const struct capture_module *source) {

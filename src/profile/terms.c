@@ -6,10 +6,11 @@
 
 const char *state_name(enum thread_state state) {
     static const char *const names[STATE_COUNT] = {
-        [STATE_USER] = "user",     [STATE_KERNEL] = "kernel",   [STATE_RUNNABLE] = "runnable",
-        [STATE_BLOCKED] = "other", [STATE_SLEEP] = "sleep",     [STATE_LOCK] = "lock",
-        [STATE_JOIN] = "join",     [STATE_FILE] = "file",       [STATE_STREAM] = "pipe-or-network",
-        [STATE_PAGING] = "paging", [STATE_STOPPED] = "stopped", [STATE_GIL] = "gil"};
+        [STATE_USER] = "user",     [STATE_KERNEL] = "kernel",    [STATE_RUNNABLE] = "runnable",
+        [STATE_BLOCKED] = "other", [STATE_SLEEP] = "sleep",      [STATE_LOCK] = "lock",
+        [STATE_JOIN] = "join",     [STATE_FILE] = "file",        [STATE_STREAM] = "pipe-or-network",
+        [STATE_PAGING] = "paging", [STATE_STOPPED] = "stopped",  [STATE_GIL] = "gil",
+        [STATE_OBJECT] = "object", [STATE_TRANSFER] = "transfer"};
     return names[state];
 }
 

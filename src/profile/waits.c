@@ -16,6 +16,8 @@ const char *thread_state_words(enum thread_state state) {
         [STATE_PAGING] = "paging",
         [STATE_STOPPED] = "stopped",
         [STATE_GIL] = "waiting for the GIL",
+        [STATE_OBJECT] = "on a thread, event or other object",
+        [STATE_TRANSFER] = "on a file, pipe or socket",
     };
     return words[state];
 }

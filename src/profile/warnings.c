@@ -205,7 +205,12 @@ static void warn_of_the_run(const struct capture *capture, struct profile *profi
         warn(profile, "engine",
              "The timer engine samples at the kernel's ticks, so a loop in step with those is misjudged. It "
              "sees no kernel frames, no loading of libraries before main, and no static children.");
-    if (!strcmp(run->engine, "pause"))
+    if (run->flags & RUN_ON_WINDOWS)
+        warn(profile, "engine",
+             "Windows counts only CPU time, so the rest of each thread's time is estimated from samples. "
+             "Page faults "
+             "count as a function's own time, and threads that live a few milliseconds are missed.");
+    else if (!strcmp(run->engine, "pause"))
         warn(profile, "engine",
              "The pause engine counts page faults as a function's own time, sees no kernel frames, and "
              "misses threads and children that live only a few milliseconds.");

@@ -43,6 +43,12 @@ void address_space_map(struct code_regions *regions, const struct mapping *mappi
     regions->count = first + count + following;
 }
 
+void address_space_remove(struct code_regions *regions, const struct code_region *region) {
+    size_t index = (size_t)(region - regions->items);
+    count_mapping(region, -1);
+    memmove(regions->items + index, region + 1, (--regions->count - index) * sizeof *region);
+}
+
 void address_space_copy(const struct code_regions *from, struct recorded_module *generated,
                         struct code_regions *to) {
     ARRAY_EACH (region, *from) {

@@ -6,6 +6,7 @@
 
 void address_space_map(struct code_regions *regions, const struct mapping *mapping,
                        struct recorded_module *module);
+void address_space_remove(struct code_regions *regions, const struct code_region *region);
 /* For a forked child, which also gets a module of its own for generated code. `to` is empty. */
 void address_space_copy(const struct code_regions *from, struct recorded_module *generated,
                         struct code_regions *to);

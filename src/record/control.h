@@ -7,6 +7,7 @@
 #include "base/error.h"
 
 #include <signal.h>
+#include <sys/types.h>
 
 #define CONTROL_SIGNAL SIGRTMAX
 enum control_request { CONTROL_NONE, CONTROL_PAUSE = 0x77735031, CONTROL_RESUME, CONTROL_STOP };

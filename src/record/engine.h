@@ -4,11 +4,6 @@
 #include "record/agent_link.h"
 #include "record/relay.h"
 
-struct event_names {
-    const char *items[MAX_EVENTS];
-    size_t count;
-};
-
 struct engine_request {
     pid_t seed;    /* its next child becomes the program; see launch.h. 0 when attaching */
     pid_t running; /* the process to attach to */

@@ -6,12 +6,10 @@
  * the kernel reports each thread's CPU time when it exits, which it does only for inherited events. The seed
  * then sleeps, so that the events from which new threads copy theirs can still be changed. */
 #pragma once
-#include "base/error.h"
+#include "record/session_options.h"
 
 #include <signal.h>
 #include <sys/types.h>
-
-enum { STATUS_OWN_FAILURE = 125, STATUS_CANNOT_RUN = 126, STATUS_NOT_FOUND = 127 };
 
 /* What whyslow changes in itself while it records, and the program must not inherit. */
 struct inherited_signals {

@@ -1,9 +1,9 @@
 #include "record/launcher.h"
 
-#include "base/buffer.h"
+#include "base/file.h"
+#include "base/host.h"
 
 #include <inttypes.h>
-#include <unistd.h>
 
 /* MPI's own come first, since mpirun may itself run under a batch system. */
 static const struct {
@@ -34,7 +34,7 @@ struct launcher_place find_launcher_place(void) {
 /* A value never adds a folder. */
 static void put_value(struct buffer *path, const char *value) {
     for (; *value; value++)
-        buffer_byte(path, *value == '/' ? '_' : (uint8_t)*value);
+        buffer_byte(path, strchr(path_separators, *value) ? '_' : (uint8_t)*value);
 }
 
 char *expand_output_pattern(const char *pattern, struct launcher_place place, uint64_t pid,
@@ -51,9 +51,7 @@ char *expand_output_pattern(const char *pattern, struct launcher_place place, ui
             buffer_format(&path, "%" PRIu64, letter == 'r' ? place.rank : pid);
             at++;
         } else if (letter == 'h') {
-            char host[256] = "";
-            gethostname(host, sizeof host - 1);
-            put_value(&path, host);
+            put_value(&path, host_name().text);
             at++;
         } else if (letter == 'q' && at[2] == '{' && strchr(at, '}')) {
             AUTO_FREE char *name = copy_text_part(at + 3, strcspn(at + 3, "}"));

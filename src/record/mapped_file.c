@@ -1,6 +1,5 @@
 #include "record/mapped_file.h"
 
-#include "base/clock.h"
 #include "base/file.h"
 #include "binary/archive.h"
 
@@ -13,20 +12,8 @@
 
 enum { PAGE = 4096, LARGEST_REBUILT = 256 << 20, FURTHEST_HEADER = 64 << 20 };
 
-void mapped_file_close(struct mapped_file *file) {
-    elf_image_deinit(&file->image);
-    unmap_file(&file->bytes);
-    close_fd(&file->fd);
-    *file = (struct mapped_file){.fd = -1};
-}
-
-static uint64_t modified_time(int fd) {
-    struct stat status;
-    return fstat(fd, &status) ? 0 : timespec_ns(status.st_mtim);
-}
-
 bool mapped_file_has_changed(const struct mapped_file *file) {
-    return modified_time(file->fd) != file->modified_unix_ns;
+    return file_modified_ns(file->fd) != file->modified_unix_ns;
 }
 
 static bool adopt(int fd, struct mapped_file *file) {
@@ -35,7 +22,7 @@ static bool adopt(int fd, struct mapped_file *file) {
         return false;
     file->bytes = map_file(fd);
     file->is_elf = elf_image_init(file->bytes, &file->image);
-    file->modified_unix_ns = modified_time(fd);
+    file->modified_unix_ns = file_modified_ns(fd);
     return true;
 }
 

@@ -7,9 +7,11 @@
 struct mapped_file {
     int fd;
     struct span bytes;
+    void *copy;            /* what the image points into, if the file is not held */
     uint64_t image_offset; /* not 0 for a member of an archive */
     bool is_elf;
-    bool is_from_memory; /* rebuilt from the process's memory: it has code and unwind tables, but no names */
+    bool is_from_memory; /* rebuilt from the process's memory, or copied in part: it has code and unwind
+                            tables, but no names */
     struct elf_image image;
     uint64_t modified_unix_ns;
 };

@@ -1,3 +1,4 @@
+/* Finds the module for each of Linux's mappings. */
 #include "record/modules.h"
 
 #include "base/clock.h"
@@ -9,7 +10,7 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
-enum { MAX_CACHED = 200000, SPARE_DESCRIPTORS = 128 };
+enum { SPARE_DESCRIPTORS = 128 };
 
 struct generated_code {
     pid_t pid;
@@ -18,55 +19,22 @@ struct generated_code {
     uint8_t window[512];
 };
 
-void module_table_init(struct capture_writer *writer, struct module_table *table) {
+static size_t find_open_limit(void) {
     struct rlimit files = {0};
     getrlimit(RLIMIT_NOFILE, &files);
     /* Each file is also a mapping, and the kernel allows 65,530 of those. */
     size_t limit = (size_t)LESSER(files.rlim_cur, 30000);
-    *table = (struct module_table){.writer = writer,
-                                   .open_limit = limit / 2 > SPARE_DESCRIPTORS ? limit / 2 : limit / 4};
-}
-
-static void release(struct recorded_module *module) {
-    unwind_module_deinit(&module->unwinder);
-    mapped_file_close(&module->file);
-    module->can_unwind = false;
-}
-
-void module_table_deinit(struct module_table *table) {
-    ARRAY_EACH (each, table->all) {
-        struct recorded_module *module = *each;
-        release(module);
-        map_deinit(&module->frame_ids);
-        map_deinit(&module->hits);
-        free((void *)module->record.path);
-        free((void *)module->record.build_id.bytes);
-        free(module->generated);
-        free(module);
-    }
-    ARRAY_FREE(table->all);
-    map_deinit(&table->by_identity);
-}
-
-struct recorded_module *module_table_add(struct module_table *table, enum module_kind kind, const char *path,
-                                         struct span build_id) {
-    struct recorded_module *module = NEW(struct recorded_module);
-    module->record =
-        (struct module_record){.kind = kind,
-                               .path = copy_text(path),
-                               .build_id = {copy_bytes(build_id.bytes, build_id.size), build_id.size}};
-    module->file.fd = -1;
-    ARRAY_PUSH(table->all, module);
-    return module;
+    return limit / 2 > SPARE_DESCRIPTORS ? limit / 2 : limit / 4;
 }
 
 /* A build or a test suite runs thousands of binaries. Those that were never sampled are let go first. */
 static void make_room_for_file(struct module_table *table) {
+    table->open_limit = table->open_limit ? table->open_limit : find_open_limit();
     for (int sampled_too = 0; sampled_too < 2 && table->open_count >= table->open_limit; sampled_too++) {
         ARRAY_EACH (each, table->all) {
             if ((*each)->can_unwind && !(*each)->generated && !(*each)->mapping_count &&
                 (sampled_too || !(*each)->record.id)) {
-                release(*each);
+                module_release(*each);
                 table->open_count--;
             }
         }
@@ -210,27 +178,6 @@ uint64_t module_bias(const struct recorded_module *module, const struct mapping 
     return mapping->start - offset - difference;
 }
 
-uint32_t module_write(struct module_table *table, struct recorded_module *module) {
-    if (module->record.id)
-        return (uint32_t)module->record.id;
-    module->record.id = ++table->written_count;
-    if (module->file.is_elf && !module->record.build_id.size)
-        module->record.fingerprint = elf_code_fingerprint(&module->file.image);
-    capture_write(table->writer, RECORD_MODULE, &module->record);
-    if (module->record.kind == MODULE_VDSO)
-        capture_write(table->writer, RECORD_BLOB,
-                      &(struct blob_record){BLOB_MODULE_IMAGE, module->record.id, module->file.bytes});
-    return (uint32_t)module->record.id;
-}
-
-bool module_next_frame(const struct recorded_module *module, size_t *position, struct frame *frame) {
-    if (!map_next_pointer(&module->frame_ids, position))
-        return false;
-    uint64_t key = module->frame_ids.slots[*position - 1].key;
-    *frame = (struct frame){key >> 1, (uint32_t)module->record.id, key & 1 ? FRAME_RETURN : FRAME_EXACT};
-    return true;
-}
-
 void module_find_perf_map(struct recorded_module *module) {
     if (module->file.fd >= 0 || !module->record.id)
         return;
@@ -240,17 +187,9 @@ void module_find_perf_map(struct recorded_module *module) {
 }
 
 void module_table_tend(struct module_table *table) {
-    size_t sites = 0, decoded = 0;
-    ARRAY_EACH (each, table->all) {
-        sites += (*each)->unwinder.sites.count;
-        decoded += (*each)->unwinder.code.decoded.count + (*each)->unwinder.code.answers.count;
-    }
+    module_table_bound_caches(table);
     ARRAY_EACH (each, table->all) {
         struct recorded_module *module = *each;
-        if (module->generated || sites > MAX_CACHED)
-            unwind_module_forget(&module->unwinder);
-        else if (decoded > MAX_CACHED) /* the rules that came of them are worth far more */
-            code_forget(&module->unwinder.code);
         if (module->generated && module->mapping_count) {
             module->generated->window_size = 0;
             module_find_perf_map(module);

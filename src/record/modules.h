@@ -4,7 +4,7 @@
 #include "capture/writer.h"
 #include "record/mapped_file.h"
 #include "record/python/state.h"
-#include "unwind/module.h"
+#include "unwind/unwinder.h"
 
 struct generated_code;
 
@@ -19,6 +19,7 @@ struct recorded_module {
     struct map hits;      /* user-mode samples, by address */
     uint64_t self_samples;
     size_t mapping_count; /* in live processes */
+    uint64_t stamp;       /* on Windows: of its headers */
 };
 
 struct module_table {
@@ -27,7 +28,7 @@ struct module_table {
     struct map by_identity;
     uint64_t written_count;
     size_t open_count, open_limit;
-    bool reads_python, is_imported;
+    bool reads_python, is_imported, has_noted_debug_runtime;
 };
 
 void module_table_init(struct capture_writer *writer, struct module_table *table);
@@ -49,9 +50,15 @@ uint64_t module_bias(const struct recorded_module *module, const struct mapping 
 /* The module's id in the capture. */
 uint32_t module_write(struct module_table *table, struct recorded_module *module);
 
+/* For the innermost frame of a sample of CPU time. */
+void module_count_hit(const struct unwound_frame *frame, enum thread_state state);
+
 /* Steps through the frames that have been written for it, starting with *position at 0. */
 bool module_next_frame(const struct recorded_module *module, size_t *position, struct frame *frame);
 
 /* Call now and then, between samples: bounds the caches, and looks for perf maps. */
 void module_table_tend(struct module_table *table);
+void module_table_bound_caches(struct module_table *table);
+/* Lets go of its file. */
+void module_release(struct recorded_module *module);
 void module_find_perf_map(struct recorded_module *module);

@@ -4,7 +4,6 @@
 #include "base/file.h"
 
 #include <sys/sysmacros.h>
-#include <sys/uio.h>
 #include <unistd.h>
 
 bool procfs_is_ours(void) {
@@ -136,19 +135,4 @@ uint64_t procfs_clock_offset_ns(void) {
         return 0;
     uint64_t seconds = (uint64_t)strtoll(at + strlen("monotonic"), &at, 10);
     return seconds * SECOND + take_number(&at, 10);
-}
-
-size_t process_read(pid_t pid, uint64_t address, void *bytes, size_t size) {
-    if (address > UINTPTR_MAX)
-        return 0;
-    struct iovec here = {bytes, size};
-    struct iovec there = {(void *)(uintptr_t)address, size}; // NOLINT(performance-no-int-to-ptr)
-    ssize_t got = process_vm_readv(pid, &here, 1, &there, 1, 0);
-    return got > 0 ? (size_t)got : 0;
-}
-
-bool process_write(pid_t pid, uint64_t address, const void *bytes, size_t size) {
-    struct iovec from = {(void *)bytes, size},
-                 to = {(void *)(uintptr_t)address, size}; // NOLINT(performance-no-int-to-ptr)
-    return process_vm_writev(pid, &from, 1, &to, 1, 0) == (ssize_t)size;
 }

@@ -1,8 +1,7 @@
 /* What can be learnt about a live process from outside. Everything fails quietly once it has gone. */
 #pragma once
 #include "base/cursor.h"
-
-#include <sys/types.h>
+#include "record/live_process.h"
 
 /* An executable mapping, as the kernel reports it. */
 struct mapping {
@@ -44,7 +43,3 @@ char *procfs_boot_id(void);
 uint64_t procfs_own_peak_bytes(void);
 /* In a time namespace: what to add to the kernel's monotonic clock to get ours. It may wrap. */
 uint64_t procfs_clock_offset_ns(void);
-
-/* Returns how many bytes could be read. The process is not stopped. */
-size_t process_read(pid_t pid, uint64_t address, void *bytes, size_t size);
-bool process_write(pid_t pid, uint64_t address, const void *bytes, size_t size);

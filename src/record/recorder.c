@@ -36,10 +36,6 @@ void recorder_deinit(struct recorder *recorder) {
     ARRAY_FREE(recorder->moments);
 }
 
-void recorder_note_moment(struct recorder *recorder, const struct thread *thread, uint64_t time_ns) {
-    ARRAY_PUSH(recorder->moments, (struct moment){time_ns, (uint32_t)thread->lane.id});
-}
-
 void recorder_on_loss(struct recorder *recorder, uint64_t time_ns, enum loss_kind kind, uint64_t amount) {
     recorder->lost_count += kind == LOSS_SAMPLES ? amount : 0;
     capture_write(recorder->writer, RECORD_LOSS,
@@ -106,16 +102,6 @@ static void write_sample(struct recorder *recorder, struct sample sample, const 
     capture_write_sample(recorder->writer, &sample);
 }
 
-static void count_hit(const struct unwound_frame *frame, enum thread_state state) {
-    struct recorded_module *module = frame->region ? frame->region->owner : NULL;
-    if (!module)
-        return;
-    uint64_t address = frame->address - frame->region->bias;
-    module->self_samples++;
-    if (state == STATE_USER && module->can_unwind && !module->generated)
-        map_put_id(&module->hits, address, LESSER(map_id(&module->hits, address), UINT32_MAX - 1) + 1);
-}
-
 static size_t used_bytes(const struct unwound_stack *unwound, const struct raw_sample *raw) {
     uint64_t top = unwound->frames.items[unwound->frames.count - 1].stack_pointer;
     return (size_t)LESSER(top - raw->registers.value[raw->arch->stack_pointer], raw->stack.size);
@@ -156,7 +142,7 @@ size_t recorder_on_sample(struct recorder *recorder, const struct raw_sample *ra
     const struct recorded_module *module =
         unwound->frames.items[0].region ? unwound->frames.items[0].region->owner : NULL;
     if (!module || !is_only_interpreter(&module->record)) {
-        count_hit(unwound->frames.items, raw->state);
+        module_count_hit(unwound->frames.items, raw->state);
         replayer_on_sample(recorder->replayer, process, raw, &sample, unwound);
     }
 

@@ -54,8 +54,12 @@ void recorder_deinit(struct recorder *recorder);
 
 /* Returns how many bytes of stack it took to unwind the sample; SIZE_MAX if there were too few. */
 size_t recorder_on_sample(struct recorder *recorder, const struct raw_sample *raw);
-void recorder_note_moment(struct recorder *recorder, const struct thread *thread, uint64_t time_ns);
 void recorder_on_loss(struct recorder *recorder, uint64_t time_ns, enum loss_kind kind, uint64_t amount);
 
 /* Into recorder->unwound, from mappings that are as fresh as the engine allows. */
 void recorder_unwind(struct recorder *recorder, struct process *process, struct unwind_start start);
+
+static inline void recorder_note_moment(struct recorder *recorder, const struct thread *thread,
+                                        uint64_t time_ns) {
+    ARRAY_PUSH(recorder->moments, (struct moment){time_ns, (uint32_t)thread->lane.id});
+}

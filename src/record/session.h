@@ -6,27 +6,9 @@
 #include "record/engine.h"
 #include "record/gles/gl_link.h"
 #include "record/hooks/breakpoint_link.h"
-#include "record/launcher.h"
 #include "record/ledger/discovery.h"
 #include "record/ledger/gauges.h"
 #include "record/stages/stage_link.h"
-
-struct session_options {
-    const char *output_path, *engine;
-    double rate_hz; /* 0 for the default */
-    size_t cpus;    /* to confine the program to; 0 for none */
-    struct event_names events;
-    ARRAY(const char *) stage_functions;
-    struct function_finder finder;  /* for those */
-    uint64_t delay_ns, duration_ns; /* 0 for none */
-    bool starts_paused, keeps_stacks, forgoes_agent;
-    bool is_abroad;        /* our libraries were built on another system */
-    bool ends_with_stderr; /* whose reader is the only sign that a host is still there */
-    struct launcher_place place;
-    struct gl_options gl;
-    char **words;  /* the program and its arguments */
-    pid_t running; /* or else the process to attach to */
-};
 
 struct session {
     struct session_options options;

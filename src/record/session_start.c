@@ -1,5 +1,6 @@
 /* Everything up to the first sample: launching or attaching, the output, the agent and the engine. */
 #include "base/file.h"
+#include "base/host.h"
 #include "record/confine.h"
 #include "record/own_libraries.h"
 #include "record/period.h"
@@ -20,8 +21,6 @@ static void write_run(struct session *session) {
     AUTO_CLOSE int fd = session->options.running ? open_regular(path) : -1;
     if (fd >= 0 && read_all(fd, 64 << 10, &command) && command.count && command.items[command.count - 1])
         buffer_byte(&command, 0);
-    char host[256] = "";
-    gethostname(host, sizeof host - 1);
     cpu_set_t allowed;
     long cpu_count =
         sched_getaffinity(session->options.running ? session->options.running : session->launch.seed,
@@ -34,7 +33,7 @@ static void write_run(struct session *session) {
                   &(struct run_record){
                       clock_ns(CLOCK_REALTIME), session->start_ns, engine->kind->name, engine->period_ns,
                       engine->run_flags | (session->options.running ? RUN_ATTACHED : 0), (uint64_t)cpu_count,
-                      host, buffer_span(&command),
+                      host_name().text, buffer_span(&command),
                       .rank_plus_one = session->options.place.is_known ? session->options.place.rank + 1 : 0,
                       session->options.place.rank_count});
 }

@@ -32,7 +32,7 @@ static void try_address(struct search *search, uint64_t address) {
 uint32_t stack_owners_find(const struct tasks *tasks, const struct thread *thread,
                            const struct raw_sample *raw, size_t used) {
     /* With only one other thread there is no doubt. */
-    if (thread->process->living_count < 3 || thread->lane.tid == thread->lane.pid)
+    if (thread->process->living_count < 3 || lane_is_first(&thread->lane))
         return 0;
     struct search search = {tasks, thread, .distance = FARTHEST};
     for (unsigned number = 0; number < raw->arch->register_count; number++)

@@ -2,6 +2,7 @@
 
 #include "symbols/demangle.h"
 #include "symbols/plt.h"
+#include "unwind/pdata.h"
 
 #include <elf.h>
 #include <inttypes.h>
@@ -30,6 +31,18 @@ static uint32_t symbol_function(struct code_namer *namer, const struct symbol *s
     return function;
 }
 
+static bool find_unwind_range(struct code_namer *namer, uint64_t address, uint64_t *start, uint64_t *end) {
+    struct fde fde;
+    struct pdata_function function;
+    bool is_pe = namer->image && namer->image->is_pe;
+    if (!(is_pe ? pdata_find(namer->image, address, &function)
+                : cfi_find(&namer->unwinder.cfi, address, &fde)))
+        return false;
+    *start = is_pe ? function.start : fde.start;
+    *end = is_pe ? function.end : fde.end;
+    return true;
+}
+
 /* The stretch around `address` that has neither unwind ranges nor symbols. False if it is not code. */
 static bool find_gap(struct code_namer *namer, uint64_t address, uint64_t *start, uint64_t *end) {
     const struct elf_segment *segment = elf_code_segment(namer->image, address);
@@ -40,7 +53,10 @@ static bool find_gap(struct code_namer *namer, uint64_t address, uint64_t *start
     ARRAY_EACH (section, namer->image->sections)
         if (section->flags & SHF_EXECINSTR && address - section->address < section->size)
             *start = GREATER(*start, section->address);
-    cfi_narrow_to_gap(&namer->unwinder.cfi, address, start, end);
+    if (namer->image->is_pe)
+        pdata_narrow_to_gap(namer->image, address, start, end);
+    else
+        cfi_narrow_to_gap(&namer->unwinder.cfi, address, start, end);
     const struct symbol *before = symbol_before(namer->symbols, address);
     if (before)
         *start = GREATER(*start, before->address + before->size);
@@ -60,10 +76,9 @@ static uint64_t start_by_reading(struct code_namer *namer, uint64_t address, uin
 
 /* 0 if it cannot be told. */
 static uint64_t function_start(struct code_namer *namer, uint64_t address, const struct symbol *label) {
-    struct fde fde;
     uint64_t start, end;
-    if (cfi_find(&namer->unwinder.cfi, address, &fde))
-        return fde.start;
+    if (find_unwind_range(namer, address, &start, &end))
+        return start;
     if (!namer->image || !find_gap(namer, address, &start, &end))
         return 0;
     /* Where every function has a symbol, one with no size runs until the next. */
@@ -74,11 +89,9 @@ static uint64_t function_start(struct code_namer *namer, uint64_t address, const
 
 bool code_namer_extent(struct code_namer *namer, uint64_t address, uint64_t *start, uint64_t *end) {
     const struct symbol *symbol = symbol_covering(namer->symbols, address);
-    struct fde fde;
-    if (cfi_find(&namer->unwinder.cfi, address, &fde)) {
-        *start = fde.start;
-        *end = fde.end;
-    } else if (symbol) {
+    if (find_unwind_range(namer, address, start, end))
+        return true;
+    if (symbol) {
         *start = symbol->address;
         *end = symbol->address + symbol->size;
     } else if (find_gap(namer, address, start, end)) {
@@ -95,6 +108,9 @@ uint32_t code_namer_function(struct code_namer *namer, uint64_t address, struct 
         namer->image ? plt_stub_name(namer->image, namer->symbols, &namer->unwinder.code, address) : NULL;
     if (stub)
         return names_add_function(names, stub, NULL, 0);
+    struct pdata_function piece;
+    if (namer->image && namer->image->is_pe && pdata_find(namer->image, address, &piece))
+        address = piece.entry;
     const struct symbol *symbol = symbol_covering(namer->symbols, address);
     if (symbol)
         return symbol_function(namer, symbol, names);
@@ -104,7 +120,9 @@ uint32_t code_namer_function(struct code_namer *namer, uint64_t address, struct 
     uint64_t start = function_start(namer, address, label);
     if (label && label->address == start)
         return symbol_function(namer, label, names);
-    AUTO_FREE char *name = start ? format_text("%s+0x%" PRIx64, namer->module_name, start)
+    /* Windows' tools count from the start of the module. */
+    uint64_t base = namer->image ? namer->image->pe.base : 0;
+    AUTO_FREE char *name = start ? format_text("%s+0x%" PRIx64, namer->module_name, start - base)
                                  : format_text("%s+?", namer->module_name);
     return names_add_function(names, name, NULL, FUNCTION_UNNAMED);
 }

@@ -56,7 +56,8 @@ static void study_routine(struct study *study, uint64_t start, uint64_t end, con
     for (size_t i = 0; i < count; i++)
         if (routine_find(&routine, hits[i].address) != NO_OPERATION)
             counts[routine_find(&routine, hits[i].address)] = hits[i].count;
-    bool is_unoptimized = routine_is_unoptimized(&routine);
+    bool is_unoptimized =
+        (study->namer->image->is_pe ? routine_is_unoptimized_for_windows : routine_is_unoptimized)(&routine);
     struct loop known = {NO_OPERATION};
     struct work of_loop = {0};
     for (uint32_t index = 0; index < routine.operations.count; index++) {

@@ -2,13 +2,14 @@
 
 #include "base/text.h"
 #include "symbols/default_arguments.h"
+#include "symbols/pdb.h"
 
 #include <ctype.h>
 #define HAVE_DECL_BASENAME 1
 #include <libiberty/demangle.h>
 
 bool is_mangled(const char *symbol) {
-    return starts_with(symbol, "_Z") || starts_with(symbol, "_R");
+    return starts_with(symbol, "_Z") || starts_with(symbol, "_R") || *symbol == '?';
 }
 
 /* Cuts suffixes such as ".isra.0.cold", which name a piece or a copy of the same function. */
@@ -49,8 +50,13 @@ static bool is_in_template_arguments(struct buffer *name) {
 
 /* Past a piece that tells the reader nothing, or NULL if none starts here. */
 static const char *past_noise(const char *text, struct buffer *so_far) {
-    static const char *const inline_scopes[] = {
-        "(anonymous namespace)::", "{anonymous}::", "__cxx11::", "__1::", "__ndk1::"};
+    static const char *const inline_scopes[] = {"(anonymous namespace)::",
+                                                "`anonymous namespace'::",
+                                                "`anonymous-namespace'::",
+                                                "{anonymous}::",
+                                                "__cxx11::",
+                                                "__1::",
+                                                "__ndk1::"};
     bool starts_word = !so_far->count || !isalnum(so_far->items[so_far->count - 1]);
     for (size_t i = 0; i < COUNT_OF(inline_scopes); i++)
         if (starts_word && starts_with(text, inline_scopes[i]))
@@ -76,7 +82,7 @@ static const char *past_noise(const char *text, struct buffer *so_far) {
 char *shortened_name(const char *name) {
     struct buffer shortened = {0};
     while (*name && shortened.count < MAX_NAME_LENGTH) {
-        const char *after = strchr("({_[ ", *name) ? past_noise(name, &shortened) : NULL;
+        const char *after = strchr("({_[ `", *name) ? past_noise(name, &shortened) : NULL;
         if (after) {
             name = after;
             continue;
@@ -96,7 +102,28 @@ char *shortened_name(const char *name) {
     return buffer_release_text(&shortened);
 }
 
+/* In template arguments MSVC says what kind each type is, and leaves out the space after a comma. */
+char *shortened_msvc_name(const char *name) {
+    static const char *const noise[] = {"class ", "struct ", "enum ", "union ", " __ptr64"};
+    AUTO_BUFFER plain = {0};
+    while (*name) {
+        size_t skipped = 0;
+        for (size_t i = 0; i < COUNT_OF(noise); i++)
+            if (starts_with(name, noise[i]) && plain.count && (*name == ' ' || strchr("<,( ", name[-1])))
+                skipped = strlen(noise[i]);
+        if (!skipped)
+            buffer_format(
+                &plain, *name == ',' && name[1] != ' ' && !ends_in(&plain, "operator") ? "%c " : "%c", *name);
+        name += GREATER(skipped, 1);
+    }
+    return shortened_name(buffer_text(&plain));
+}
+
 char *readable_name(const char *symbol) {
+    if (*symbol == '?') {
+        AUTO_FREE char *undecorated = undecorate_msvc_name(symbol);
+        return undecorated ? shortened_msvc_name(undecorated) : format_text("%.*s", MAX_NAME_LENGTH, symbol);
+    }
     size_t unversioned = *symbol ? 1 + strcspn(symbol + 1, "@") : 0;
     AUTO_FREE char *plain = copy_text_part(symbol, unversioned);
     drop_clone_suffixes(plain);
@@ -121,6 +148,8 @@ static char *with_parameters(const char *symbol) {
 }
 
 bool is_same_function(const char *symbol, const char *other) {
+    if (*symbol == '?')
+        return !strcmp(symbol, other);
     AUTO_FREE char *name = readable_name(symbol);
     AUTO_FREE char *other_name = readable_name(other);
     AUTO_FREE char *whole = with_parameters(symbol);

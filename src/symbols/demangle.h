@@ -8,6 +8,8 @@
 char *readable_name(const char *symbol);
 /* Only the shortening, for a C++ name that is already spelled out. */
 char *shortened_name(const char *name);
+/* The same for one as MSVC spells it. */
+char *shortened_msvc_name(const char *name);
 bool is_mangled(const char *symbol);
 /* True for the variants of one constructor and the clones of one function, but not for overloads. */
 bool is_same_function(const char *symbol, const char *other);

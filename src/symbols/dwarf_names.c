@@ -93,6 +93,9 @@ char *dwarf_function_name(Dwarf_Die *function) {
 
 char *dwarf_path_in_unit(Dwarf_Die *unit, const char *path) {
     const char *folder = text_attribute(unit, DW_AT_comp_dir);
+    /* libdw takes a path with a drive for a relative one, and puts a folder before it. */
+    for (const char *slash = path; (slash = strchr(slash, '/')); slash++)
+        path = path_has_drive(slash + 1) ? slash + 1 : path;
     /* Reproducible builds make the folder relative, and libdw has then often joined it already. */
     bool is_joined = folder && *folder != '/' && !strncmp(path, folder, strlen(folder));
     return path_resolve(is_joined ? NULL : folder, path);
@@ -141,7 +144,8 @@ char *dwarf_function_file(Dwarf *dwarf, Dwarf_Die *function, struct map *unit_nu
     if (!path)
         return NULL;
     /* With each folder mapped to ".", x/util.c and y/util.c have one path. A header is the same in both. */
-    bool is_relative = *path != '/' && dwarf_cu_die(attribute.cu, &unit, NULL, NULL, NULL, NULL, NULL, NULL);
+    bool is_relative =
+        !path_is_absolute(path) && dwarf_cu_die(attribute.cu, &unit, NULL, NULL, NULL, NULL, NULL, NULL);
     AUTO_FREE char *main_file = is_relative ? main_file_of(&unit) : NULL;
     if (!main_file || strcmp(main_file, path) != 0)
         return copy_text(path);

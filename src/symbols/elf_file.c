@@ -1,10 +1,12 @@
 #include "symbols/elf_file.h"
 
 #include "base/file.h"
+#include "binary/pe_image.h"
 
 bool elf_file_adopt(int fd, const char *path, struct elf_file *file) {
     *file = (struct elf_file){copy_text(path), fd};
-    if (fd >= 0 && elf_image_init(map_file(fd), &file->image))
+    if (fd >= 0 &&
+        (elf_image_init(map_file(fd), &file->image) || pe_image_init(file->image.file, &file->image)))
         return true;
     elf_file_close(file);
     return false;

@@ -1,4 +1,4 @@
-/* An ELF file that is open, and mapped. All zeroes is none. */
+/* An ELF or PE file that is open, and mapped. All zeroes is none. */
 #pragma once
 #include "binary/elf_image.h"
 
@@ -8,7 +8,7 @@ struct elf_file {
     struct elf_image image;
 };
 
-/* Takes over `fd`, which may be -1. False, with nothing left to close, unless it is an ELF file. */
+/* Takes over `fd`, which may be -1. False, with nothing left to close, unless it is of those kinds. */
 bool elf_file_adopt(int fd, const char *path, struct elf_file *file);
 void elf_file_close(struct elf_file *file);
 

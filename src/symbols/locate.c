@@ -5,13 +5,11 @@
 #include "base/text.h"
 #include "binary/archive.h"
 #include "symbols/debuginfod.h"
+#include "symbols/pdb.h"
 
-#include <fts.h>
 #include <unistd.h>
 
 #define SYSTEM_DEBUG_FOLDER "/usr/lib/debug"
-
-enum { MAX_SEARCHED_ENTRIES = 500000 };
 
 struct wanted {
     struct file_search *search;
@@ -35,7 +33,8 @@ static bool has_wanted_parts(const struct wanted *wanted, const struct elf_file 
         return true;
     if (wanted->is_debug_file)
         return elf_file_has_dwarf(file) || elf_file_section(file, ".symtab").size;
-    return elf_file_section(file, ".text").size || !file->image.sections.count;
+    return elf_file_section(file, ".text").size || !file->image.sections.count ||
+           (file->image.is_pe && !elf_section_named(&file->image, ".text"));
 }
 
 static bool try_descriptor(const struct wanted *wanted, int fd, const char *path) {
@@ -75,23 +74,19 @@ static bool has_wanted_name(const struct wanted *wanted, const char *name) {
     const char *module_name = path_name(wanted->search->module->path);
     if (!strcmp(name, wanted->link_name))
         return true;
-    return !wanted->is_shared_dwarf && starts_with(name, module_name) &&
-           strchr(".", name[strlen(module_name)]);
+    size_t length = strlen(module_name);
+    return !wanted->is_shared_dwarf &&
+           !(wanted->search->module->is_pe ? strncasecmp : strncmp)(name, module_name, length) &&
+           strchr(".", name[length]);
+}
+
+static bool try_if_named(const void *wanted, const char *path) {
+    return has_wanted_name(wanted, path_name(path)) && try_path(wanted, "%s", path);
 }
 
 /* Looks everywhere below `folder` for the module's name, with or without a suffix such as ".debug". */
 static bool try_tree(const struct wanted *wanted, const char *folder) {
-    FTS *tree = fts_open((char *[]){(char *)folder, NULL},
-                         FTS_PHYSICAL | FTS_COMFOLLOW | FTS_NOCHDIR | FTS_NOSTAT, NULL);
-    bool is_found = false;
-    const FTSENT *entry;
-    for (int count = 0; tree && !is_found && count < MAX_SEARCHED_ENTRIES && (entry = fts_read(tree));
-         count++)
-        is_found = (!entry->fts_level || has_wanted_name(wanted, entry->fts_name)) &&
-                   try_path(wanted, "%s", entry->fts_path);
-    if (tree)
-        fts_close(tree);
-    return is_found;
+    return try_path(wanted, "%s", folder) || find_in_tree(folder, MAX_SEARCHED_ENTRIES, try_if_named, wanted);
 }
 
 static bool try_symbol_folders(const struct wanted *wanted) {
@@ -141,7 +136,7 @@ static bool try_everywhere(const struct wanted *wanted) {
     const char *sysroot = search->paths->sysroot;
     if (try_symbol_folders(wanted) || (sysroot && try_system(wanted, sysroot)) || try_system(wanted, ""))
         return true;
-    if (search->stays_local)
+    if (search->stays_local || search->module->is_pe)
         return false;
     bool is_missing_library = false;
     int fd = debuginfod_fetch(wanted->build_id, &is_missing_library);
@@ -180,5 +175,5 @@ bool find_shared_debug_file(struct file_search *search, const struct elf_file *d
 bool may_find_debug_file(const struct module_record *module, const struct search_paths *paths) {
     AUTO_FREE char *installed = build_id_path("", SYSTEM_DEBUG_FOLDER, module->build_id, ".debug");
     return paths->symbol_folders.count || paths->sysroot || debuginfod_is_configured() ||
-           !access(installed, R_OK);
+           (module->is_pe ? pdb_may_be_found(module) : !access(installed, R_OK));
 }

@@ -4,6 +4,8 @@
 #include "capture/records.h"
 #include "symbols/elf_file.h"
 
+enum { MAX_SEARCHED_ENTRIES = 500000 }; /* below a folder */
+
 struct search_paths {
     ARRAY(const char *) symbol_folders;
     ARRAY(const char *) source_folders;

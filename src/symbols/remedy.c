@@ -80,11 +80,14 @@ static const char *perf_map_remedy(const struct module_names *names) {
 static const char *general_remedy(const struct module_record *module, const struct module_names *names) {
     enum names_level level = names->level;
     if (module->kind == MODULE_GENERATED)
-        return perf_map_remedy(names);
+        return module->is_pe ? "Code that is generated at run time has no names on Windows."
+                             : perf_map_remedy(names);
     if (module->kind != MODULE_FILE || level >= NAMES_LINES)
         return NULL;
     if (level == NAMES_NONE)
         return "Give the build that ran, with --symbols DIR or --sysroot DIR.";
+    if (module->is_pe)
+        return "Build it with /Zi and /DEBUG, or under MinGW with -g. Neither slows it down.";
     if (is_installed_file(module->path))
         return "Install its debug package, or set DEBUGINFOD_URLS.";
     return level == NAMES_SYMBOLS

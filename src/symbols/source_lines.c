@@ -1,10 +1,7 @@
 #include "symbols/source_lines.h"
 
-#include "base/clock.h"
 #include "base/encoding.h"
 #include "base/file.h"
-
-#include <sys/stat.h>
 
 /* Tries each ending of the path, longest first: the tree may have been anywhere when it was compiled. */
 static char *find_in_folders(const char *path, const struct search_paths *paths) {
@@ -45,14 +42,12 @@ static bool has_rival(const char *path, const char *found, const struct search_p
 }
 
 static bool is_newer(int fd, const struct module_record *module) {
-    struct stat status;
-    return !fstat(fd, &status) && module->modified_unix_ns &&
-           timespec_ns(status.st_mtim) > module->modified_unix_ns;
+    return module->modified_unix_ns && file_modified_ns(fd) > module->modified_unix_ns;
 }
 
 static int open_source(const char *path, const struct module_record *module, const struct search_paths *paths,
                        struct module_names *names) {
-    int fd = *path == '/' ? open_regular(path) : -1;
+    int fd = path_is_absolute(path) ? open_regular(path) : -1;
     if (fd >= 0 && !is_newer(fd, module))
         return fd;
     bool is_stale = fd >= 0;

@@ -44,7 +44,7 @@ static bool names_code(const struct elf_image *image, const struct symbol *symbo
 }
 
 uint64_t symbol_stem_key(const char *name) {
-    return hash_bytes(0, name, strcspn(name, ".@"));
+    return hash_bytes(0, name, strcspn(name, *name == '?' ? "" : ".@"));
 }
 
 static bool is_old_version(const struct symbol *symbol, const struct elf_section *versions, uint64_t index) {
@@ -55,7 +55,7 @@ static bool is_old_version(const struct symbol *symbol, const struct elf_section
     return cursor_u16(&version) & HIDDEN_VERSION;
 }
 
-static uint32_t count_one_more(struct map *counts, const char *name) {
+uint32_t count_one_more(struct map *counts, const char *name) {
     uint64_t key = hash_bytes(0, name, strlen(name));
     map_put_id(counts, key, map_id(counts, key) + 1);
     return map_id(counts, key);

@@ -28,6 +28,9 @@ struct symbol_table {
 bool symbol_read(const struct elf_image *image, const struct elf_section *table, uint64_t index,
                  struct symbol *symbol);
 
+/* Returns how often the name has now been counted. */
+uint32_t count_one_more(struct map *counts, const char *name);
+
 void symbol_table_add(struct symbol_table *table, const struct elf_image *image);
 void symbol_table_sort(struct symbol_table *table);
 void symbol_table_deinit(struct symbol_table *table);

@@ -2,13 +2,16 @@
 
 #include "base/clock.h"
 #include "base/file.h"
+#include "binary/pe_image.h"
 #include "symbols/dwarf_places.h"
+#include "symbols/pdb.h"
+#include "symbols/pe_symbols.h"
 #include "symbols/perf_map.h"
 #include "symbols/python_names.h"
 #include "symbols/unpack.h"
 
-#include <fcntl.h>
 #include <sys/stat.h>
+#include <unistd.h>
 
 const char *module_display_name(const struct module_record *module) {
     return module->kind == MODULE_GENERATED ? "[generated]" : path_name(module->path);
@@ -24,7 +27,7 @@ PRINTF_LIKE(2, 3) static void set_problem(struct module_names *names, const char
 }
 
 static int duplicate(int fd) {
-    return fd < 0 ? -1 : fcntl(fd, F_DUPFD_CLOEXEC, 0);
+    return fd < 0 ? -1 : dup(fd);
 }
 
 struct open_dwarf {
@@ -35,9 +38,9 @@ struct open_dwarf {
 
 static bool open_dwarf(const struct elf_file *file, struct open_dwarf *opened) {
     elf_version(EV_CURRENT);
-    if (!has_compressed_dwarf(file))
+    if (!has_compressed_dwarf(file) && !file->image.is_pe)
         opened->elf = elf_begin(file->fd, ELF_C_READ_MMAP_PRIVATE, NULL);
-    else if (unpack_dwarf(file, &opened->unpacked))
+    if (!opened->elf && unpack_dwarf(file, &opened->unpacked))
         opened->elf = elf_memory((char *)opened->unpacked.items, opened->unpacked.count);
     opened->dwarf = opened->elf ? dwarf_begin_elf(opened->elf, DWARF_C_READ, NULL) : NULL;
     return opened->dwarf;
@@ -67,7 +70,7 @@ static void name_from_dwarf(struct file_search *search, const struct elf_file *f
             dwarf_setalt(own.dwarf, shared.dwarf);
         outcome = dwarf_find_places(own.dwarf, linker_may_fold(file), folding, names);
     }
-    if (outcome.placed_count)
+    if (outcome.placed_count && !names->remedy)
         names->level = NAMES_LINES;
     if (outcome.is_damaged)
         set_problem(names,
@@ -98,11 +101,14 @@ static void name_from_symbols(struct folding *folding, struct module_names *name
 static void open_binary(const struct naming_request *request, struct file_search *search,
                         struct elf_file *binary) {
     const char *path = request->module->path;
+    bool is_whole = !request->held_is_partial;
+    if (!(is_whole && request->image.size) &&
+        ((is_whole && accept_binary(search, duplicate(request->held_fd), path, binary)) ||
+         find_binary(search, binary)))
+        return;
     if (request->image.size)
         elf_file_adopt(memory_file(request->image), path, binary);
-    else if (!(!request->held_is_partial &&
-               accept_binary(search, duplicate(request->held_fd), path, binary)) &&
-             !find_binary(search, binary) && request->held_is_partial)
+    else if (!is_whole)
         elf_file_adopt(duplicate(request->held_fd), path, binary);
 }
 
@@ -118,8 +124,10 @@ static void name_binary(const struct naming_request *request, struct module_name
     struct symbol_table symbols = {0};
     symbol_table_add(&symbols, &binary.image);
     symbol_table_add(&symbols, elf_file_is_open(&debug) ? &debug.image : &mini.image);
-    symbol_table_sort(&symbols);
     struct arena texts = {0};
+    if (binary.image.is_pe)
+        add_pe_symbols(&symbols, elf_file_is_open(&debug) ? &debug.image : &binary.image, &texts);
+    symbol_table_sort(&symbols);
     add_extension_functions(request->module->path, &binary.image, &symbols, &texts);
     names->level = symbols.is_full ? NAMES_SYMBOLS : elf_file_is_open(&binary) ? NAMES_EXPORTS : NAMES_NONE;
 
@@ -129,9 +137,17 @@ static void name_binary(const struct naming_request *request, struct module_name
     study_code(&namer, &request->study, names);
     struct folding folding = {&namer};
     const struct elf_file *with_dwarf = elf_file_has_dwarf(&binary) ? &binary : &debug;
+    /* MinGW's own libraries bring DWARF into a program whose code is described by a PDB file. */
+    bool has_pdb = binary.image.is_pe && *pe_debug_link(&binary.image).path;
+    if (has_pdb && !request->skips_dwarf)
+        pdb_find_places(&search, &binary, &namer, names);
+    if (has_pdb && names->remedy && search.problem.count)
+        set_problem(names, "%s", buffer_text(&search.problem));
     if (elf_file_has_dwarf(with_dwarf) && !request->skips_dwarf)
         name_from_dwarf(&search, with_dwarf, &folding, names);
-    else if (search.problem.count)
+    else if (binary.image.pe.is_cut && !request->held_is_partial)
+        set_problem(names, "%s is cut short, so names may be missing. Copy or build it again.", binary.path);
+    else if (search.problem.count && names->level < NAMES_LINES)
         set_problem(names, "%s", buffer_text(&search.problem));
     else if (names->level == NAMES_NONE)
         set_problem(names, "%s is gone, or cannot be read.", request->module->path);
@@ -154,7 +170,7 @@ static void name_generated_code(const struct naming_request *request, struct mod
     if (fd < 0 || fstat(fd, &status))
         return;
     /* File times come from a coarser clock, and some runtimes write the map only as they exit. */
-    uint64_t modified = timespec_ns(status.st_mtim);
+    uint64_t modified = file_modified_ns(fd);
     if (modified + 50 * MILLISECOND < request->start_unix_ns ||
         modified > request->end_unix_ns + 10 * SECOND) {
         set_problem(names, "%s was written by another process with the same id, so it is not used.", path);

@@ -3,6 +3,10 @@
 #include "base/buffer.h"
 #include "symbols/elf_file.h"
 
+enum { COMPRESSED_WITH_ZLIB = 1, COMPRESSED_WITH_ZSTD = 2 };
+
+bool inflate_section(uint32_t method, struct span packed, void *into, size_t size);
+
 bool has_compressed_dwarf(const struct elf_file *file);
 /* Builds an ELF file of just the sections that names and lines need, inflated. False if one is damaged. */
 bool unpack_dwarf(const struct elf_file *file, struct buffer *unpacked);

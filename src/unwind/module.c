@@ -1,7 +1,10 @@
 #include "unwind/module.h"
 
+#include "base/text.h"
+#include "binary/pe_image.h"
 #include "unwind/arm_index.h"
 #include "unwind/derived_rule.h"
+#include "unwind/pdata.h"
 
 /* Generated code is followed afresh whenever it changes, so it gets less patience. */
 enum { MAX_FOLLOWED = 30000, MAX_FOLLOWED_GENERATED = 500, ENTRY_STUB_SIZE = 80 };
@@ -17,6 +20,12 @@ struct code code_of_image(const struct elf_image *image) {
 void unwind_module_init(const struct elf_image *image, struct unwind_module *module) {
     *module = (struct unwind_module){.code = code_of_image(image), .image = image};
     cfi_init(image, &module->cfi);
+    struct pe_export export;
+    size_t count = 0;
+    for (uint32_t position = 0; image->is_pe && count < COUNT_OF(module->thread_entries) &&
+                                pe_next_export(image, &position, &export);)
+        if (IS_ANY(export.name, "RtlUserThreadStart", "RtlUserFiberStart", "LdrInitializeThunk"))
+            module->thread_entries[count++] = export.address;
 }
 
 void unwind_module_init_generated(struct code code, struct unwind_module *module) {
@@ -119,6 +128,27 @@ static void find_rule_without_cfi(struct unwind_module *module, struct code_site
         site->rough_rule = pack_row(module, is_indexed ? &indexed : &leaf, false);
 }
 
+/* Code with no entry is a leaf by Windows' rules. Assembly such as MinGW's ___chkstk_ms breaks them. */
+static bool is_true_leaf(struct unwind_module *module, struct code_site *site) {
+    const struct frame_rule *derived = site_derived_rule(module, site);
+    return !derived || (derived->cfa.base == module->code.arch->stack_pointer &&
+                        derived->cfa.offset == module->code.arch->word_size);
+}
+
+static void find_rule_in_pe(struct unwind_module *module, struct code_site *site) {
+    struct pdata_function function = {0};
+    struct rule_row row = pdata_leaf_row();
+    bool has_entry = pdata_find(module->image, site->address - site->is_return, &function);
+    site->function_start = function.start;
+    site->function_size = (uint32_t)(function.end - function.start);
+    if (has_entry ? pdata_row_at(module->image, site->address, site->is_return, &row)
+                  : !site->is_return && is_true_leaf(module, site))
+        site->rule = rule_pack(&row, &module->storage);
+    for (size_t i = 0; i < COUNT_OF(module->thread_entries); i++)
+        site->is_thread_entry |= module->thread_entries[i] &&
+                                 module->thread_entries[i] == (has_entry ? function.entry : site->address);
+}
+
 struct code_site *unwind_module_new_site(struct unwind_module *module, uint64_t address, bool is_return) {
     struct code_site *site = arena_allocate(&module->storage, sizeof *site);
     map_put_pointer(&module->sites, address << 1 | is_return, site);
@@ -126,6 +156,10 @@ struct code_site *unwind_module_new_site(struct unwind_module *module, uint64_t 
     site->is_return = is_return;
     if (is_return)
         site->call_kind = (uint8_t)code_call_before(&module->code, address, &site->call_target);
+    if (module->image && module->image->is_pe) {
+        find_rule_in_pe(module, site);
+        return site;
+    }
 
     struct fde fde;
     struct rule_row row;

@@ -25,6 +25,7 @@ struct unwind_module {
     struct code code;
     const struct elf_image *image; /* NULL for generated code */
     struct cfi cfi;
+    uint64_t thread_entries[3]; /* in ntdll.dll, whose unwind data does not mark them */
     struct map sites;
     struct arena storage;
 };

@@ -229,3 +229,18 @@ void unwind(const struct unwind_start *start, struct unwound_stack *result) {
     }
     result->last_registers = walk.registers;
 }
+
+uint64_t unplaced_address(const struct unwind_start *start, const struct unwound_stack *result) {
+    const struct unwound_frame *last = &result->frames.items[result->frames.count - 1];
+    if (!last->region)
+        return last->address;
+    if (result->end != END_NO_CALLER)
+        return 0;
+    struct walk walk = {.start = start, .registers = result->last_registers};
+    struct code_site *site = walk_locate(&walk, last->address, last->is_return).site;
+    const struct frame_rule *rule = site->rule ? site->rule : site_derived_rule(last->region->module, site);
+    struct rule_input input = walk_input(&walk);
+    struct caller_state caller;
+    bool is_found = rule && rule_find_return(rule, &input, &caller) == RULE_HOLDS;
+    return is_found && !code_region_at(start->regions, caller.return_address) ? caller.return_address : 0;
+}

@@ -58,3 +58,5 @@ struct unwound_stack {
 const struct code_region *code_region_at(const struct code_regions *regions, uint64_t address);
 
 void unwind(const struct unwind_start *start, struct unwound_stack *result);
+/* Where the stack was cut for want of a region: the address that none holds. Else 0. */
+uint64_t unplaced_address(const struct unwind_start *start, const struct unwound_stack *result);

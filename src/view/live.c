@@ -3,7 +3,9 @@
 #include "base/file.h"
 #include "finish/finish.h"
 #include "merge/examine.h"
+#include "record/control.h"
 #include "record/gles/gl_options.h"
+#include "record/launch.h"
 #include "record/machine_facts.h"
 #include "report/page/document.h"
 #include "view/browser.h"
@@ -13,6 +15,7 @@
 #include <errno.h>
 #include <poll.h>
 #include <sys/prctl.h>
+#include <sys/resource.h>
 #include <sys/socket.h>
 #include <sys/stat.h>
 #include <sys/wait.h>

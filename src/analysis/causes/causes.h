@@ -2,6 +2,7 @@
 #pragma once
 #include "analysis/inquiry.h"
 #include "base/figure.h"
+#include "profile/windows_code.h"
 
 /* A finding in the making. */
 struct wording {

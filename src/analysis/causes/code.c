@@ -73,8 +73,10 @@ void describe_unoptimized_build(struct wording *wording) {
     buffer_format(&wording->headline, "%s was built without optimization", module_of(wording));
     buffer_format(&wording->explanation, "%s keeps every variable in memory, as code does without -O.",
                   wording->subject);
-    buffer_append(&wording->advice, "build with -O2 -g (in CMake, -DCMAKE_BUILD_TYPE=RelWithDebInfo), and "
-                                    "profile again before changing anything else.");
+    buffer_format(&wording->advice, "%s, and profile again before changing anything else.",
+                  profile_is_of_windows(wording->inquiry->profile)
+                      ? "build Release in place of Debug (/O2 /Zi, or under MinGW -O2 -g)"
+                      : "build with -O2 -g (in CMake, -DCMAKE_BUILD_TYPE=RelWithDebInfo)");
 }
 
 void describe_instrumentation(struct wording *wording) {

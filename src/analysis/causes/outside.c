@@ -7,13 +7,16 @@ enum { SLICES_OF_STRETCH = 16, SMALL_TRANSFER = 8192 };
 
 enum cause cause_of_system_call(const struct inquiry *inquiry, uint32_t node) {
     const char *name = system_call_of(inquiry, node);
-    if (IS_ANY(name, "mmap", "mmap2", "munmap", "mremap", "madvise", "brk"))
+    if (IS_ANY(name, "mmap", "mmap2", "munmap", "mremap", "madvise", "brk", "NtAllocateVirtualMemory",
+               "NtFreeVirtualMemory"))
         return inquiry->facts[node].is_loading ? CAUSE_NONE : CAUSE_PAGE_FAULTS;
-    if (IS_ANY(name, "fsync", "fdatasync", "sync_file_range", "msync"))
+    if (IS_ANY(name, "fsync", "fdatasync", "sync_file_range", "msync", "NtFlushBuffersFile",
+               "NtFlushVirtualMemory"))
         return CAUSE_IO_WAIT;
-    if (IS_ANY(name, "nanosleep", "clock_nanosleep"))
+    if (IS_ANY(name, "nanosleep", "clock_nanosleep", "NtDelayExecution"))
         return CAUSE_SLEEP;
-    return IS_ANY(name, "exit", "exit_group") ? CAUSE_NONE : CAUSE_SYSTEM_CALLS;
+    return IS_ANY(name, "exit", "exit_group", "NtTerminateProcess", "NtTerminateThread") ? CAUSE_NONE
+                                                                                         : CAUSE_SYSTEM_CALLS;
 }
 
 /* Who has the best claim to a moment in which no thread works. A thread that waits for another has none. */
@@ -29,6 +32,7 @@ static enum claim claim_of(const struct inquiry *inquiry, const struct profile_s
         return is_main ? CLAIM_OF_MAIN : CLAIM_OF_DEVICE;
     case STATE_SLEEP:
     case STATE_STREAM:
+    case STATE_TRANSFER:
         return inquiry->facts[sample->node].is_under_pool && !inquiry->facts[sample->node].work ? CLAIM_COUNT
                : is_main ? CLAIM_OF_MAIN
                          : CLAIM_OF_OTHER;
@@ -43,9 +47,10 @@ static enum claim claim_of(const struct inquiry *inquiry, const struct profile_s
 /* A thread that reads a pipe may only be waiting for the one that sleeps, so sleep is asked first. */
 static size_t rank_of(const struct inquiry *inquiry, const struct profile_sample *sample) {
     enum claim claim = claim_of(inquiry, sample);
-    if (claim == CLAIM_OF_MAIN && sample->state == STATE_STREAM && inquiry->profile->run.process_count > 1)
+    bool may_be_pipe = sample->state == STATE_STREAM || sample->state == STATE_TRANSFER;
+    if (claim == CLAIM_OF_MAIN && may_be_pipe && inquiry->profile->run.process_count > 1)
         claim = CLAIM_OF_OTHER;
-    return 2 * (size_t)claim + (sample->state == STATE_STREAM);
+    return 2 * (size_t)claim + may_be_pipe;
 }
 
 enum { RANK_COUNT = 2 * CLAIM_COUNT };
@@ -110,24 +115,31 @@ void charge_idle_time(struct inquiry *inquiry) {
 void describe_io_wait(struct wording *wording) {
     const double *gauges = wording->inquiry->profile->run.overall.gauges;
     const char *call = system_call_of(wording->inquiry, wording->sample->node);
-    bool is_stream = wording->sample->state == STATE_STREAM, flushes = strstr(call, "sync");
+    bool is_stream = wording->sample->state == STATE_STREAM,
+         is_unknown = wording->sample->state == STATE_TRANSFER,
+         flushes = strstr(call, "sync") || starts_with(call, "NtFlush"),
+         is_on_windows = profile_is_of_windows(wording->inquiry->profile);
     buffer_format(&wording->headline, "%s waits for %s", wording->subject,
-                  is_stream ? "a pipe, the network or a device" : "the disk");
+                  is_unknown  ? "a file, a pipe or the network"
+                  : is_stream ? "a pipe, the network or a device"
+                              : "the disk");
     buffer_format(&wording->explanation, "For %s it was in %s, and no other thread had work.",
                   duration_figure(wording->suspicion->wall_s).text, *call ? call : "a page fault");
-    if (!is_stream) {
+    if (!is_stream && !is_on_windows) {
         buffer_format(&wording->explanation, " The run read %s from disk and wrote %s.",
                       bytes_figure(gauges[COUNTER_DISK_READ_BYTES]).text,
                       bytes_figure(gauges[COUNTER_DISK_WRITTEN_BYTES]).text);
         add_evidence(wording, "disk_read_bytes", gauges[COUNTER_DISK_READ_BYTES]);
         add_evidence(wording, "disk_written_bytes", gauges[COUNTER_DISK_WRITTEN_BYTES]);
     }
-    buffer_append(&wording->advice, flushes ? "flush once for many records, or on a thread of its own."
-                                    : is_stream
-                                        ? "speed up the other end, ask for more at a time, or fetch the next "
-                                          "item on another thread while this one is worked on."
-                                        : "transfer larger pieces, in order, and on another thread while the "
-                                          "last piece is worked on; posix_fadvise reads ahead.");
+    buffer_append(&wording->advice,
+                  flushes         ? "flush once for many records, or on a thread of its own."
+                  : is_stream     ? "speed up the other end, ask for more at a time, or fetch the next "
+                                    "item on another thread while this one is worked on."
+                  : is_on_windows ? "transfer larger pieces, and on another thread while the last piece is "
+                                    "worked on; if it is a pipe or a socket, speed up the other end."
+                                  : "transfer larger pieces, in order, and on another thread while the "
+                                    "last piece is worked on; posix_fadvise reads ahead.");
 }
 
 void describe_sleep(struct wording *wording) {
@@ -142,7 +154,8 @@ void describe_sleep(struct wording *wording) {
 void describe_system_calls(struct wording *wording) {
     const double *gauges = wording->inquiry->profile->run.overall.gauges;
     const char *call = system_call_of(wording->inquiry, wording->sample->node);
-    bool reads = STARTS_WITH_ANY(call, "read", "pread"), writes = STARTS_WITH_ANY(call, "write", "pwrite");
+    bool reads = STARTS_WITH_ANY(call, "read", "pread", "NtReadFile"),
+         writes = STARTS_WITH_ANY(call, "write", "pwrite", "NtWriteFile");
     double calls = gauges[reads ? COUNTER_READ_CALLS : COUNTER_WRITE_CALLS],
            each = gauges[reads ? COUNTER_READ_BYTES : COUNTER_WRITTEN_BYTES] / GREATER(calls, 1);
     bool is_counted = (reads || writes) && calls > 0;
@@ -162,9 +175,9 @@ void describe_system_calls(struct wording *wording) {
         : reads || writes || STARTS_WITH_ANY(call, "send", "recv")
             ? "transfer 64 kB or more in each call, through a buffer; do not flush each line (std::endl "
               "does)."
-        : STARTS_WITH_ANY(call, "clone", "fork", "vfork", "execve")
+        : STARTS_WITH_ANY(call, "clone", "fork", "vfork", "execve", "NtCreateThread", "NtCreateUserProcess")
             ? "start threads or processes once, and hand them work."
-        : starts_with(call, "futex")
+        : STARTS_WITH_ANY(call, "futex", "NtAlertThread", "NtSetEvent", "NtReleaseSemaphore")
             ? "hand work between threads in larger batches, so that they wake each other less often."
             : "make the call once and keep its result, or do more in each call.");
 }

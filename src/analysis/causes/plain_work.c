@@ -30,7 +30,8 @@ static const char *vector_flags(const struct wording *wording) {
     ARRAY_EACH (module, wording->inquiry->capture->modules)
         if (module->record.arch == ARCH_ARM || module->record.arch == ARCH_AARCH64)
             return module->record.arch == ARCH_ARM ? " -mfpu=neon, if the board has NEON." : ".";
-    return " -march=native.";
+    return profile_is_of_windows(wording->inquiry->profile) ? " -march=native, or under MSVC /O2 /arch:AVX2."
+                                                            : " -march=native.";
 }
 
 void describe_scalar_compute(struct wording *wording) {

@@ -32,8 +32,9 @@ bool is_spinning(const struct inquiry *inquiry, const struct profile_sample *sam
 
 bool is_locked_out(const struct inquiry *inquiry, const struct profile_sample *sample) {
     enum errand errand = inquiry->errands[sample->node].errand;
-    return sample->state == STATE_GIL || ((sample->state == STATE_LOCK || sample->state == STATE_RUNNABLE) &&
-                                          (errand == ERRAND_MUTEX || errand == ERRAND_ALLOCATE));
+    return sample->state == STATE_GIL ||
+           ((is_wait_for_thread(sample->state) || sample->state == STATE_RUNNABLE) &&
+            (errand == ERRAND_MUTEX || errand == ERRAND_ALLOCATE));
 }
 
 void find_contended_places(const struct inquiry *inquiry, struct map *places) {
@@ -184,7 +185,7 @@ void describe_spin_wait(struct wording *wording) {
         is_in_pool ? "give each parallel call more work, or use fewer threads (cv::setNumThreads, "
                      "OMP_NUM_THREADS); small inputs are often quicker on one."
         : is_on_clock
-            ? "sleep until the deadline with clock_nanosleep, or read the clock only once in many turns."
+            ? "sleep until the deadline, or read the clock only once in many turns."
             : "block instead, on a condition variable, a semaphore or a join; in place of a spin lock, use a "
               "mutex.");
 }

@@ -69,12 +69,14 @@ void describe_page_faults(struct wording *wording) {
     buffer_append(&wording->explanation, ".");
     add_evidence(wording, "page_faults", faults);
     add_evidence(wording, "resident_bytes", resident);
-    buffer_append(&wording->advice,
-                  repeats
-                      ? "keep the buffer and use it again: large blocks go back to the kernel when they are "
-                        "freed. Without a rebuild, set MALLOC_TOP_PAD_=1000000000 and MALLOC_MMAP_MAX_=0."
-                      : "use less memory, or the same again; or ask for huge pages, with "
-                        "madvise(MADV_HUGEPAGE) or GLIBC_TUNABLES=glibc.malloc.hugetlb=1.");
+    buffer_append(
+        &wording->advice,
+        profile_is_of_windows(wording->inquiry->profile)
+            ? "keep the buffer and use it again: large blocks go back to the system when they are freed."
+        : repeats ? "keep the buffer and use it again: large blocks go back to the kernel when they are "
+                    "freed. Without a rebuild, set MALLOC_TOP_PAD_=1000000000 and MALLOC_MMAP_MAX_=0."
+                  : "use less memory, or the same again; or ask for huge pages, with "
+                    "madvise(MADV_HUGEPAGE) or GLIBC_TUNABLES=glibc.malloc.hugetlb=1.");
 }
 
 void describe_swapping(struct wording *wording) {

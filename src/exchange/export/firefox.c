@@ -368,7 +368,7 @@ static void put_thread(struct firefox *firefox, const struct tracks *tracks, con
                 TEXTS("name", thread->name, "processType", "default", "processName", track->process_name));
     put_pid(json, thread);
     json_count(json, "tid", thread->tid);
-    json_bool(json, "isMainThread", thread->tid == thread->pid);
+    json_bool(json, "isMainThread", thread->is_first);
     json_bool(json, "showMarkersInTimeline", true);
     put_time(json, "processStartupTime", 0);
     json_null(json, "processShutdownTime");

@@ -1,14 +1,13 @@
 /* The tables as an SQLite database. Values are bound to statements, and are never part of their text. */
 #include "base/file.h"
+#include "base/host.h"
 #include "exchange/export/export.h"
 #include "exchange/export/tables.h"
 
-#include <dlfcn.h>
 #include <errno.h>
 #include <sqlite3.h>
 #include <unistd.h>
 
-#define LIBRARY_NAME "libsqlite3.so.0"
 #define EACH_FUNCTION(DO)                                                                                    \
     DO(open_v2)                                                                                              \
     DO(close)                                                                                                \
@@ -35,20 +34,20 @@ struct database {
 
 /* Loaded late, so that no other command waits for it or needs it. */
 static bool load(struct library *sqlite, struct error *error) {
-    void *library = dlopen(LIBRARY_NAME, RTLD_NOW);
+    void *library = host_load_sqlite(error);
     bool is_loaded = library;
 #define LOOK_UP(name)                                                                                        \
-    is_loaded = is_loaded && (sqlite->name = (__typeof__(sqlite->name))dlsym(library, "sqlite3_" #name));
+    is_loaded =                                                                                              \
+        is_loaded && (sqlite->name = (__typeof__(sqlite->name))host_function(library, "sqlite3_" #name));
     EACH_FUNCTION(LOOK_UP)
-    return is_loaded ||
-           FAIL(error, "cannot load SQLite (%s). Install libsqlite3-0, or use --format csv.", dlerror());
+    return is_loaded || (library && FAIL(error, "this system's SQLite is too old. Use --format csv."));
 }
 
 static void fail_in_scratch(struct database *database, int cause) {
     database->stream->cause = cause;
     error_format(&database->stream->error,
-                 "cannot build the database in %s: %s. Give a file with -o, or another folder in TMPDIR.",
-                 database->scratch_folder, strerror(cause));
+                 "cannot build the database in %s: %s. Give a file with -o, or another folder in %s.",
+                 database->scratch_folder, strerror(cause), host_words.temporary_variable);
 }
 
 /* An errno, or 0. After a failed commit, only the file remembers it. */
@@ -123,9 +122,9 @@ static void put_table(struct database *database, const struct profile *profile,
 /* The file is nobody else's until it is complete, and is removed if it fails, so it needs no journal or lock.
  */
 static void build(struct database *database, const struct export_request *request, const char *path) {
-    AUTO_FREE char *unlike_uri = format_text("%s%s", *path == '/' ? "" : "./", path);
-    check(database,
-          database->sqlite.open_v2(unlike_uri, &database->connection, SQLITE_OPEN_READWRITE, "unix-none"));
+    AUTO_FREE char *unlike_uri = format_text("%s%s", path_is_absolute(path) ? "" : "./", path);
+    check(database, database->sqlite.open_v2(unlike_uri, &database->connection, SQLITE_OPEN_READWRITE,
+                                             host_words.lockless_sqlite));
     execute(database, "PRAGMA journal_mode = OFF; PRAGMA synchronous = OFF; BEGIN");
     if (database->scratch_folder)
         unlink(path);
@@ -141,8 +140,7 @@ static void build(struct database *database, const struct export_request *reques
 static void build_and_copy(struct database *database, const struct export_request *request) {
     enum { COPY_SIZE = 1 << 16 };
     struct stream *stream = database->stream;
-    const char *folder = getenv("TMPDIR");
-    database->scratch_folder = folder && *folder ? folder : "/tmp";
+    database->scratch_folder = temporary_folder();
     AUTO_FREE char *path = format_text("%s/whyslow-XXXXXX", database->scratch_folder);
     AUTO_CLOSE int fd = mkstemp(path);
     if (fd < 0) {
@@ -157,12 +155,14 @@ static void build_and_copy(struct database *database, const struct export_reques
         else
             buffer_bytes(&stream->buffer, bytes, (size_t)size);
     }
+    close_fd(&fd);
+    unlink(path); /* on Windows that works only now */
 }
 
 void write_sqlite(const struct export_request *request, struct stream *stream) {
     struct database database = {{put_row}, stream};
     if (!load(&database.sqlite, &stream->error))
-        stream->cause = ELIBACC;
+        stream->cause = ENOSYS;
     else if (stream->path)
         build(&database, request, stream->path);
     else

@@ -12,7 +12,6 @@
 
 #include <errno.h>
 #include <math.h>
-#include <sys/stat.h>
 
 enum { BIN_SIZE = 2, FASTEST_RATE_HZ = 1000000 };
 
@@ -152,10 +151,9 @@ static void add_program(struct gmon_reader *reader, const struct elf_file *binar
         &(reader->module = module_table_add(&reader->importer->modules, MODULE_FILE,
                                             path ? path : binary->path, elf_build_id(&binary->image)))
              ->record;
-    struct stat status;
     record->arch = binary->image.arch ? binary->image.arch->id : ARCH_UNKNOWN;
     record->fingerprint = record->build_id.size ? 0 : elf_code_fingerprint(&binary->image);
-    record->modified_unix_ns = fstat(binary->fd, &status) ? 0 : timespec_ns(status.st_mtim);
+    record->modified_unix_ns = file_modified_ns(binary->fd);
     buffer_terminated(&reader->importer->command, binary->path);
 }
 

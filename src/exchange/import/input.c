@@ -3,10 +3,10 @@
 #include "base/clock.h"
 #include "base/encoding.h"
 #include "base/file.h"
+#include "base/host.h"
 
 #include <errno.h>
 #include <fcntl.h>
-#include <sys/stat.h>
 #include <unistd.h>
 #include <zlib.h>
 
@@ -16,12 +16,11 @@ enum { START_SIZE = 256 << 10, PIECE_SIZE = 256 << 10, GZIP_ONLY = 16 + MAX_WBIT
 bool input_open(const char *path, struct input *input) {
     *input = (struct input){path, strcmp(path, "-") ? open(path, O_RDONLY | O_CLOEXEC | O_NOCTTY)
                                                     : dup(STDIN_FILENO)};
-    struct stat status;
     if (input->fd < 0)
         return false;
-    bool is_regular = !fstat(input->fd, &status) && S_ISREG(status.st_mode);
+    bool is_regular = identity_of_file(NULL, input->fd).is_regular;
     input->is_seekable = is_regular && lseek(input->fd, 0, SEEK_CUR) == 0;
-    input->modified_unix_ns = is_regular ? timespec_ns(status.st_mtim) : clock_ns(CLOCK_REALTIME);
+    input->modified_unix_ns = is_regular ? file_modified_ns(input->fd) : clock_ns(CLOCK_REALTIME);
     return true;
 }
 
@@ -36,22 +35,9 @@ static bool read_more(struct input *input, size_t size, struct error *error) {
                 errno == EISDIR ? " The folders of perf record --threads are not supported." : "");
 }
 
-static const char *temporary_folder(void) {
-    const char *folder = getenv("TMPDIR");
-    return folder && *folder ? folder : "/tmp";
-}
-
-static int open_temporary(void) {
-    AUTO_FREE char *path = format_text("%s/whyslow-XXXXXX", temporary_folder());
-    int fd = mkostemp(path, O_CLOEXEC);
-    if (fd >= 0)
-        unlink(path);
-    return fd;
-}
-
 static bool explain_temporary(struct error *error) {
-    return FAIL(error, "needs a temporary copy, which cannot be written in %s: %s. Set TMPDIR.",
-                temporary_folder(), strerror(errno));
+    return FAIL(error, "needs a temporary copy, which cannot be written in %s: %s. Set %s.",
+                temporary_folder(), strerror(errno), host_words.temporary_variable);
 }
 
 /* Moves to the next piece, which is empty at the end. */
@@ -72,7 +58,7 @@ static bool go_over_to(struct input *input, int *copy, struct error *error) {
 bool input_make_seekable(struct input *input, struct error *error) {
     if (input->is_seekable)
         return true;
-    AUTO_CLOSE int copy = open_temporary();
+    AUTO_CLOSE int copy = open_scratch_file();
     while (input->start.count) {
         if (copy < 0 || !write_all(copy, buffer_span(&input->start)))
             return explain_temporary(error);
@@ -112,7 +98,7 @@ static bool inflate_into(int copy, struct input *input, z_stream *stream, struct
 }
 
 static bool unpack(struct input *input, struct error *error) {
-    AUTO_CLOSE int copy = open_temporary();
+    AUTO_CLOSE int copy = open_scratch_file();
     z_stream stream = {0};
     if (inflateInit2(&stream, GZIP_ONLY) != Z_OK)
         return FAIL(error, "cannot be unpacked: %s.", strerror(ENOMEM));

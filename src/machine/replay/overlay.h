@@ -44,10 +44,3 @@ void overlay_write(struct overlay *overlay, struct value address, unsigned size,
 /* A write of any size, of something unknown. */
 void overlay_forget(struct overlay *overlay, struct value address, uint64_t size, uint64_t sources);
 uint64_t overlay_hash(const struct overlay *overlay);
-
-/* Keeps the slots, for the next replay. */
-static inline void map_empty(struct map *map) {
-    if (map->count)
-        memset(map->slots, 0, map->capacity * sizeof *map->slots);
-    map->count = 0;
-}

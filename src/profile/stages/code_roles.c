@@ -6,6 +6,7 @@
 #include "profile/python.h"
 #include "profile/ranking.h"
 #include "profile/stages/phases.h"
+#include "profile/windows_code.h"
 #include "symbols/python_names.h"
 
 enum { JOB_DEPTH = 6 };
@@ -18,19 +19,23 @@ static enum code_role module_role(const struct profile_module *module, bool has_
                : *package                                                                 ? ROLE_LIBRARY
                                                                                           : ROLE_USER;
     }
-    if (!*module->path || module->is_interpreter ||
+    if (!*module->path || module->is_interpreter || is_windows_runtime(module) ||
         STARTS_WITH_ANY(module->name, "libc.so", "libc-", "libm.so", "libm-", "libmvec", "libpthread",
                         "libdl", "librt", "libstdc++", "libc++", "libgcc_s", "libatomic", "libgfortran",
                         "libasan", "libtsan", "libubsan", "ld-", "libwhyslow", "["))
         return ROLE_GLUE;
-    if (STARTS_WITH_ANY(module->name, "libtbb.", "libgomp", "libomp", "libiomp"))
+    if (STARTS_WITH_ANY(module->name, "libtbb.", "libgomp", "libomp", "libiomp") ||
+        is_windows_thread_pool(module))
         return ROLE_POOL;
     if (STARTS_WITH_ANY(module->name, "python2.", "python3.", "pypy"))
         return ROLE_LIBRARY;
     bool is_installed =
         STARTS_WITH_ANY(module->path, "/usr/lib", "/usr/local/lib", "/lib", "/opt/", "/nix/", "/system/") ||
-        strstr(module->path, "-packages/") || starts_with(module->name, "libopencv_");
-    return strstr(module->name, ".so") && (is_installed || !has_lines) ? ROLE_LIBRARY : ROLE_USER;
+        strstr(module->path, "-packages/") || starts_with(module->name, "libopencv_") ||
+        is_installed_on_windows(module);
+    return (strstr(module->name, ".so") || is_dll(module->name)) && (is_installed || !has_lines)
+               ? ROLE_LIBRARY
+               : ROLE_USER;
 }
 
 static enum code_role node_role(const struct profile *profile, uint32_t node, enum code_role of_module,
@@ -43,13 +48,14 @@ static enum code_role node_role(const struct profile *profile, uint32_t node, en
     if (is_python_function(profile, line->function))
         return of_module;
     if (STARTS_WITH_ANY(function->name, "tbb::", "GOMP_", "gomp_", "__kmp", "cv::parallel_for_",
-                        "cv::WorkerThread::"))
+                        "cv::WorkerThread::", "Concurrency::details::"))
         return ROLE_POOL;
     if (of_module != ROLE_USER)
         return of_module;
     /* Below, libraries that are linked in. */
     bool is_in_header = strstr(line->file, "/usr/include/") || strstr(line->file, "/opencv2/") ||
-                        ends_with(line->file, "/whyslow.h");
+                        ends_with(line->file, "/whyslow.h") ||
+                        (profile_is_of_windows(profile) && is_windows_runtime_source(line->file));
     if (starts_with(function->name, "cv::") && !is_in_header && !profile->nodes.items[node].is_inlined)
         return ROLE_LIBRARY;
     bool is_foreign =
@@ -111,7 +117,8 @@ static void enter_frame(const struct profile *profile, uint32_t node, struct sta
     facts->role = facts->device_call ? ROLE_GLUE : facts->role;
     facts->is_driver_thread |=
         !facts->root && !facts->is_loading && (is_opencl_driver(module) || is_gl_driver(module));
-    facts->is_loading |= !facts->root && starts_with(module, "ld-");
+    facts->is_loading |=
+        !facts->root && (starts_with(module, "ld-") || !strcmp(function->name, "LdrInitializeThunk"));
     if (facts->role == ROLE_GLUE)
         return;
     uint32_t id = node_function(profile, node);
@@ -124,7 +131,8 @@ static void enter_frame(const struct profile *profile, uint32_t node, struct sta
     }
     if (!facts->root)
         facts->is_pool_thread =
-            !facts->is_loading && (facts->role == ROLE_POOL || starts_with(module, "libopencv_core"));
+            !facts->is_loading && (facts->role == ROLE_POOL ||
+                                   STARTS_WITH_ANY(module, "libopencv_core", "opencv_core", "opencv_world"));
     facts->root = facts->root ? facts->root : id;
     if (!profile->nodes.items[node].is_inlined)
         facts->work = facts->role == ROLE_POOL ? 0 : id;

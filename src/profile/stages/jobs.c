@@ -64,7 +64,10 @@ static void add_lane(struct submitters *submitters, const struct mapped_lane *la
     for (uint32_t i = (uint32_t)lane->first_sample; i < lane->end_sample; i++) {
         const struct mapped_sample *sample = &submitters->map->samples.items[i];
         crew->sleeping_s += sample->state == STATE_SLEEP ? sample->busy_s : 0;
-        crew->idle_s += sample->state == STATE_LOCK || sample->state == STATE_STREAM ? sample->busy_s : 0;
+        crew->idle_s +=
+            sample->state == STATE_LOCK || sample->state == STATE_STREAM || sample->state == STATE_OBJECT
+                ? sample->busy_s
+                : 0;
         bool may_work = may_be_worker(submitters, sample);
         crew->hands_out_work |= !may_work;
         if (sample->state > STATE_KERNEL || !may_work)
@@ -87,7 +90,7 @@ static void find_jobs(struct submitters *submitters, struct jobs *jobs) {
     for (size_t index = 0; index < submitters->map->lanes.count; index++) {
         const struct mapped_lane *lane = &submitters->map->lanes.items[index];
         const struct lane_record *record = &lane->lane->record;
-        if (record->pid == record->tid || lane->is_drivers || lane->first_sample == lane->end_sample)
+        if (lane_is_first(record) || lane->is_drivers || lane->first_sample == lane->end_sample)
             continue;
         uint64_t key = key_pair((uint32_t)record->pid, submitters->roots[index]);
         if (!map_id(&positions, key)) {

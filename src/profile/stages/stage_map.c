@@ -67,7 +67,7 @@ static void find_driver_threads(struct stage_map *map, const struct stack_facts 
         struct mapped_lane *lane = &map->lanes.items[sample->lane];
         lane->is_drivers |= facts[sample->node].is_driver_thread &&
                             map->whole.nodes.items[sample->node].is_whole &&
-                            lane->lane->record.pid != lane->lane->record.tid;
+                            !lane_is_first(&lane->lane->record);
     }
 }
 
@@ -109,7 +109,7 @@ static void distrust_partial_regions(struct stage_map *map, const uint32_t *libr
 static uint32_t phase_stage(struct stage_map *map, const struct mapped_sample *sample,
                             const struct stack_facts *facts) {
     const struct lane_record *lane = &map->lanes.items[sample->lane].lane->record;
-    if (lane->pid != lane->tid && sample->state >= STATE_BLOCKED && sample->state != STATE_FILE &&
+    if (!lane_is_first(lane) && sample->state >= STATE_BLOCKED && sample->state != STATE_FILE &&
         sample->state != STATE_PAGING)
         return 0;
     if (facts->is_loading)
@@ -122,8 +122,7 @@ static uint32_t phase_stage(struct stage_map *map, const struct mapped_sample *s
         AUTO_FREE char *rest = is_taken ? format_text("%s (the rest)", function->name) : NULL;
         return stage_map_add(map, SOURCE_PHASE, is_taken ? rest : function->name);
     }
-    if (!facts->root || facts->user || lane->pid == lane->tid ||
-        !map->whole.nodes.items[sample->node].is_whole)
+    if (!facts->root || facts->user || lane_is_first(lane) || !map->whole.nodes.items[sample->node].is_whole)
         return 0;
     AUTO_FREE char *name = format_text("[threads of %s]", map->whole.modules.items[function->module].name);
     return stage_map_add(map, SOURCE_PHASE, name);

@@ -1,6 +1,7 @@
 #include "profile/stages/submitters.h"
 
 #include "base/clock.h"
+#include "base/text.h"
 #include "profile/ranking.h"
 
 #define LONGEST_GAP (6 * MILLISECOND)
@@ -34,8 +35,8 @@ static bool is_waiting_for_threads(const struct submitters *submitters, const st
     const char *call = profile->functions.items[node_function(profile, sample->node)].call_name;
     if (submitters->facts[sample->node].device_call)
         return false;
-    return sample->state == STATE_LOCK || sample->state == STATE_JOIN ||
-           submitters->facts[sample->node].is_in_pool || (call && !strcmp(call, "sched_yield"));
+    return is_wait_for_thread(sample->state) || submitters->facts[sample->node].is_in_pool ||
+           (call && IS_ANY(call, "sched_yield", "NtYieldExecution"));
 }
 
 /* The call that a node's own frame stands for; 0 if it is none between two functions that do the work. A
@@ -88,7 +89,7 @@ static void learn_habits(struct submitters *submitters, const struct mapped_lane
 /* How long it is in stages, if it is the kind of thread that hands out work. */
 static double standing_of(const struct submitters *submitters, const struct mapped_lane *lane) {
     const struct stage_map *map = submitters->map;
-    bool is_main = lane->lane->record.pid == lane->lane->record.tid;
+    bool is_main = lane_is_first(&lane->lane->record);
     double seconds = 0;
     for (size_t i = lane->first_sample; i < lane->end_sample; i++) {
         const struct mapped_sample *sample = &map->samples.items[i];
@@ -108,7 +109,7 @@ void submitters_init(struct stage_map *map, const struct stack_facts *facts, str
                                       .roots = find_roots(map, facts), .homes = find_homes(&map->whole)};
     AUTO_MAP has_threads = {0};
     ARRAY_EACH (lane, map->lanes)
-        if (lane->lane->record.pid != lane->lane->record.tid)
+        if (!lane_is_first(&lane->lane->record))
             map_put_id(&has_threads, lane->lane->record.pid, 1);
     AUTO_RANKING lanes = {0};
     for (uint32_t index = 0; index < map->lanes.count; index++)
@@ -244,7 +245,7 @@ static void consider_lane(struct submitters *submitters, const struct mapped_sam
         candidate.context = near[i];
         consider(submitters, work, index, candidate, candidates);
     }
-    candidates->is_a_guess |= !is_known && !innermost && lane->lane->record.pid == lane->lane->record.tid;
+    candidates->is_a_guess |= !is_known && !innermost && lane_is_first(&lane->lane->record);
 }
 
 size_t find_candidates(struct submitters *submitters, const struct mapped_sample *work, uint64_t time_ns,

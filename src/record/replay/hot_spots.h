@@ -8,7 +8,7 @@
 
 #include <sys/types.h>
 
-enum { PAIRING_SLOTS = 64 };
+enum { PAIRING_SLOTS = 67 }; /* a prime, since Windows counts threads in fours */
 
 struct hot_spot {
     uint64_t samples, due_at, replayed_at;   /* all by its own count */

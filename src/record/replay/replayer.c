@@ -52,7 +52,7 @@ static bool read_data(void *context, uint64_t address, void *bytes, size_t size)
 /* How many of the file's bytes the process still has. */
 static size_t unchanged_size(struct replayer *replayer, uint64_t address, struct span code) {
     bool has_our_patches = replayer->regions->aliases; /* which do not change what the code does */
-    if (has_our_patches || !live_memory_is_private(&replayer->live, address))
+    if (has_our_patches || !live_pages_are_private(replayer->live.pages, address))
         return code.size;
     size_t same = 0, size = live_memory_read(&replayer->live, address, replayer->live_code,
                                              LESSER(code.size, MAX_INSTRUCTION_SIZE));
@@ -83,12 +83,11 @@ static bool may_be_address(void *context, uint64_t address) {
     size_t below = ARRAY_COUNT_AT_MOST(*regions, address);
     bool is_near_code = (below && address - regions->items[below - 1].start < NEAR_CODE) ||
                         (below < regions->count && regions->items[below].start - address < NEAR_CODE);
-    return (is_near_code && address > NEAR_CODE) ||
-           memory_layout_at(&replayer->live.layout, address).is_mapped;
+    return (is_near_code && address > NEAR_CODE) || live_pages_area(replayer->live.pages, address).is_mapped;
 }
 
 static bool is_constant(void *context, uint64_t address) {
-    struct memory_area area = memory_layout_at(&((struct replayer *)context)->live.layout, address);
+    struct memory_area area = live_pages_area(((struct replayer *)context)->live.pages, address);
     return area.is_mapped && !area.is_writable;
 }
 
@@ -112,7 +111,7 @@ static bool run(struct replayer *replayer, const struct process *process, const 
     live_memory_open(&replayer->live, raw->pid, raw->tid, process->executed_at_ns);
     bool has_run = replay_run(&replayer->replay,
                               &(struct replay_start){raw->arch, &raw->registers, &memory, callers, count});
-    live_memory_close(&replayer->live);
+    live_pages_close(replayer->live.pages);
     return has_run;
 }
 

@@ -3,15 +3,12 @@
 #include "base/clock.h"
 #include "record/stages/stage_memory.h"
 
-#include <sys/stat.h>
-#include <unistd.h>
-
 #define LOOKING_INTERVAL (100 * MILLISECOND)
 
 void invitations_on_module(void *context, pid_t pid, const struct recorded_module *module, uint64_t bias) {
     struct invitations *invitations = context;
     const struct elf_section *section =
-        module->can_unwind ? elf_section_named(&module->file.image, "whyslow_switch_1") : NULL;
+        module->can_unwind ? elf_section_named(&module->file.image, WHYSLOW_SECTION_) : NULL;
     /* Each file that includes the header leaves a copy. Linkers take the first. */
     if (!section || section->size < sizeof(struct whyslow_switch_))
         return;
@@ -27,13 +24,10 @@ static bool were_loaded_together(const struct header_switch *one, const struct h
     return one->pid == other->pid && one->seen_at_ns < other->seen_at_ns + LOOKING_INTERVAL;
 }
 
-/* A module connects as it is loaded, so only the user at that time matters. That is who owns this folder. */
+/* A module connects as it is loaded, so only the user at that time matters. */
 static void check_user(const struct invitations *invitations, struct header_switch *place) {
-    char path[32];
-    struct stat status;
-    snprintf(path, sizeof path, "/proc/%d", place->pid);
-    place->is_out_of_reach = !were_loaded_together(place, &invitations->last_connected) &&
-                             !stat(path, &status) && status.st_uid && status.st_uid != geteuid();
+    place->is_out_of_reach =
+        !were_loaded_together(place, &invitations->last_connected) && process_is_of_other_user(place->pid);
     place->was_checked = true;
 }
 

@@ -4,9 +4,6 @@
 #include "record/stages/stage_notes.h"
 #include "record/stages/timer_sites.h"
 
-#include <signal.h>
-#include <unistd.h>
-
 /* How long an engine may take to find a new thread, and to deliver a sample. */
 #define FINDING_TIME (10 * MILLISECOND)
 #define DELIVERY_TIME (500 * MICROSECOND)
@@ -200,7 +197,7 @@ static bool follow_thread(const struct stage_link *link, struct block_reader *re
     }
     if (is_known)
         reader->thread_end_ns = thread->last_heard_ns ? thread->last_heard_ns : thread->ended_at_ns;
-    return reader->pid <= 0 || reader->tid <= 0 || (tgkill(reader->pid, reader->tid, 0) && errno == ESRCH);
+    return reader->pid <= 0 || reader->tid <= 0 || thread_is_gone(reader->pid, reader->tid);
 }
 
 static void end_reading(struct stage_link *link, struct block_reader *reader, enum call_ending ending) {

@@ -7,6 +7,8 @@
 #define WHYSLOW_WARNINGS_
 #include <whyslow.h>
 
+#define WHOLE_STAGE_MEMORY WHYSLOW_SIZE_(WHYSLOW_USABLE_BLOCKS_)
+
 struct tick_reading {
     uint64_t ticks, ns;
 };
@@ -26,6 +28,10 @@ void stage_memory_open(struct stage_memory *memory);
 void stage_memory_close(struct stage_memory *memory);
 /* NULL if it cannot be mapped. */
 struct whyslow_block_ *stage_memory_block(struct stage_memory *memory, uint32_t index);
+
+/* For stage_memory_open. The second fills in `shared`, and what goes with it. */
+bool has_steady_ticks(void);
+void stage_memory_share(struct stage_memory *memory);
 
 /* Reads both clocks, so that recent ticks convert to well within a microsecond. */
 void stage_memory_calibrate(struct stage_memory *memory);

@@ -5,10 +5,10 @@
 #include <zlib.h>
 
 extern const char page_assets[];
-__asm__(".pushsection .rodata\n"
+__asm__(".data\n" /* ELF and PE have no name in common for constants */
         "page_assets: .incbin \"" PAGE_ASSETS "\"\n"
         ".byte 0\n"
-        ".popsection");
+        ".text");
 
 /* Even if markup did get in, it could load nothing, and reach no other site. */
 static const char head[] =
@@ -46,9 +46,9 @@ static void put_base64(struct span bytes, struct buffer *page) {
 
 /* In this form no name can end the element, whatever it holds. */
 static void put_packed(const char *id, struct span bytes, struct buffer *page) {
-    uLongf size = compressBound(bytes.size);
+    uLongf size = compressBound((uLong)bytes.size);
     AUTO_FREE uint8_t *packed = NEW_ARRAY(uint8_t, size);
-    if (compress2(packed, &size, bytes.bytes, bytes.size, 4) != Z_OK)
+    if (compress2(packed, &size, bytes.bytes, (uLong)bytes.size, 4) != Z_OK)
         size = 0; /* out of memory; the page will say that it is damaged */
     buffer_format(page, "<script type=\"application/zlib\" id=\"%s\">", id);
     put_base64((struct span){packed, size}, page);

@@ -1,10 +1,8 @@
 #include "report/text/fit.h"
 
+#include "base/host.h"
 #include "base/text.h"
 #include "symbols/name_parts.h"
-
-#include <locale.h>
-#include <wchar.h>
 
 #define ELLIPSIS "…"
 
@@ -14,18 +12,10 @@ char *printable(const char *text) {
     return buffer_release_text(&result);
 }
 
-/* The report is UTF-8 whatever the locale, so widths come from a locale that is. */
 static size_t character_width(uint32_t character) {
-    static locale_t unicode;
-    if (character < 0x300 || (character >= 0x2020 && character < 0x2300) ||
-        (character >= 0x2500 && character < 0x25a0))
-        return 1;
-    if (!unicode && !(unicode = newlocale(LC_CTYPE_MASK, "C.UTF-8", NULL)))
-        return 2;
-    locale_t before = uselocale(unicode);
-    int width = wcwidth((wchar_t)character);
-    uselocale(before);
-    return width < 0 ? 1 : (size_t)width;
+    bool is_plain = character < 0x300 || (character >= 0x2020 && character < 0x2300) ||
+                    (character >= 0x2500 && character < 0x25a0);
+    return is_plain ? 1 : terminal_character_width(character);
 }
 
 size_t text_width(const char *text) {

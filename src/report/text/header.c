@@ -27,7 +27,8 @@ static void describe_times(const struct profile *profile, struct buffer *text) {
     if (run->paused_s >= 0.01)
         buffer_format(text, ", %s not recorded", seconds_figure(run->paused_s, longest_s).text);
     if (run->exit_status)
-        buffer_format(text, ", exit status %d", run->exit_status);
+        buffer_format(text, run->exit_status > INT32_MAX ? ", exit status 0x%08X" : ", exit status %u",
+                      (unsigned)run->exit_status);
 }
 
 static void describe_samples(const struct profile *profile, struct buffer *text) {

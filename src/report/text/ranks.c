@@ -139,7 +139,7 @@ void print_ranks(const struct profile *profile, struct section_limits limits, st
     ranking_sort(&ranking);
     for (size_t i = 0; i < LESSER(ranking.count, limits.rows); i++) {
         const struct profile_rank *rank = &profile->ranks.items[ranking.items[i].id];
-        AUTO_FREE char *status = format_text("exit status %d", rank->exit_status);
+        AUTO_FREE char *status = format_text("exit status %u", (unsigned)rank->exit_status);
         table_add(&table, STYLE_PLAIN, "%" PRIu64, rank->number);
         table_add(&table, STYLE_PLAIN, "%s",
                   rank->wall_s > 0 ? time_figure(profile, rank->wall_s).text : "-");

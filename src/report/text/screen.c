@@ -1,27 +1,24 @@
 #include "report/text/screen.h"
 
+#include "base/host.h"
 #include "report/text/fit.h"
-
-#include <sys/ioctl.h>
-#include <unistd.h>
 
 enum { FILE_WIDTH = 132, FILE_HEIGHT = 56, NARROWEST = 40, WIDEST = 4000 };
 
 struct screen screen_for(int fd) {
-    struct screen screen = {FILE_WIDTH, FILE_HEIGHT, .is_terminal = isatty(fd)};
-    struct winsize window;
-    const char *columns = getenv("COLUMNS"), *terminal = getenv("TERM"), *no_colour = getenv("NO_COLOR");
-    if (screen.is_terminal && !ioctl(fd, TIOCGWINSZ, &window) && window.ws_col) {
-        screen.width = window.ws_col;
-        screen.height = window.ws_row;
+    struct terminal terminal = terminal_at(fd);
+    struct screen screen = {FILE_WIDTH, FILE_HEIGHT, .is_terminal = terminal.is_there};
+    const char *columns = getenv("COLUMNS"), *no_colour = getenv("NO_COLOR");
+    if (terminal.columns) {
+        screen.width = terminal.columns;
+        screen.height = terminal.rows;
     } else if (columns && strtol(columns, NULL, 10) > 0) {
         screen.width = (size_t)strtol(columns, NULL, 10);
     } else if (screen.is_terminal) {
         screen.width = 80;
     }
     screen.width = LESSER(GREATER(screen.width, NARROWEST), WIDEST);
-    screen.has_colour =
-        screen.is_terminal && !(no_colour && *no_colour) && terminal && strcmp(terminal, "dumb") != 0;
+    screen.has_colour = terminal.takes_escapes && !(no_colour && *no_colour);
     return screen;
 }
 

@@ -19,7 +19,7 @@ static const char *chief_wait(const struct profile_stage *stage) {
     enum thread_state wait =
         stage->cpu_s > 0.1 * stage->state_s[STATE_RUNNABLE] ? STATE_SLEEP : STATE_RUNNABLE;
     for (enum thread_state state = STATE_BLOCKED; state < STATE_COUNT; state++)
-        if (state != STATE_LOCK && state != STATE_JOIN && stage->state_s[state] > stage->state_s[wait])
+        if (!is_wait_for_thread(state) && stage->state_s[state] > stage->state_s[wait])
             wait = state;
     return thread_state_words(wait);
 }

@@ -6,7 +6,7 @@ import {Devices} from "./devices.js";
 /** @import {Columns} from "../unpack.js" */
 
 /** As in base/thread_state.h. From BLOCKED on, a sample is a span that ends at its time. */
-export const USER = 0, KERNEL = 1, RUNNABLE = 2, BLOCKED = 3, STATE_COUNT = 12;
+export const USER = 0, KERNEL = 1, RUNNABLE = 2, BLOCKED = 3, STATE_COUNT = 14;
 export const REPEATS_FUNCTION = 1, REPEATS_LINE = 2;
 export const WARM_UP = 1, SLOW = 2, RECURSIVE = 4, UNFINISHED = 8;
 
@@ -15,9 +15,9 @@ export const STATE_GROUPS = [
     {colour: "running", words: "running", states: [0]},
     {colour: "kernel", words: "kernel", states: [1]},
     {colour: "queued", words: "waiting for a CPU", states: [2]},
-    {colour: "outside", words: "files, pipes, paging", states: [7, 8, 9]},
+    {colour: "outside", words: "files, pipes, paging", states: [7, 8, 9, 13]},
     {colour: "locked", words: "lock or condition", pythonWords: "GIL, lock or condition", states: [5, 11]},
-    {colour: "idle", words: "other waits", states: [4, 6, 10, 3]},
+    {colour: "idle", words: "other waits", states: [4, 6, 12, 10, 3]},
 ];
 
 export class Profile {

@@ -1,6 +1,5 @@
 #include "cli/unfinished.h"
 
-#include "base/file.h"
 #include "cli/cli.h"
 
 #include <limits.h>
@@ -24,11 +23,8 @@ static void end_by_signal(int number) {
 }
 
 static void end_for_lack_of_memory(void) {
-    static const char message[] =
-        "whyslow: there is not enough memory to finish. Try less of it: fewer files, or --from and --to.\n";
     remove_unfinished();
-    write_all(STDERR_FILENO, (struct span){(const uint8_t *)message, sizeof message - 1});
-    _exit(STATUS_BAD_INPUT);
+    exit_for_lack_of_memory();
 }
 
 void handle_interruptions(void) {

@@ -2,11 +2,6 @@
 
 #define BLANKS " \t\r"
 
-size_t assigned_name_length(const char *word) {
-    size_t length = strspn(word, "abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ_0123456789");
-    return word[length] == '=' && !(*word >= '0' && *word <= '9') ? length : 0;
-}
-
 struct splitter {
     const char *at;
     bool needs_shell, is_unclosed;

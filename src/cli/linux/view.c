@@ -5,6 +5,7 @@
 #include "cli/cli.h"
 #include "cli/pages.h"
 #include "cli/recording.h"
+#include "record/launch.h"
 #include "record/procfs.h"
 #include "view/browser.h"
 #include "view/live.h"

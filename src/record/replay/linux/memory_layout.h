@@ -2,16 +2,9 @@
  * Before that the whole list has to be read, which takes milliseconds, so it is remembered for a while. The
  * list also serves for the last samples of a process that has gone. */
 #pragma once
-#include "base/memory.h"
-
-#include <sys/types.h>
+#include "record/replay/live_pages.h"
 
 enum { REMEMBERED_LISTS = 8 };
-
-struct memory_area {
-    uint64_t start, end; /* the start comes first, as the key for sorting */
-    bool is_mapped, may_be_read, is_writable;
-};
 
 struct area_list {
     pid_t pid;

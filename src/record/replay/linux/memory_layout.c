@@ -1,4 +1,4 @@
-#include "record/replay/memory_layout.h"
+#include "record/replay/linux/memory_layout.h"
 
 #include "base/clock.h"
 #include "base/text.h"

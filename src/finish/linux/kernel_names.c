@@ -1,4 +1,4 @@
-#include "finish/kernel_names.h"
+#include "finish/linux/kernel_names.h"
 
 #include "base/file.h"
 #include "base/text.h"

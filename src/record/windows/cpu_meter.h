@@ -1,0 +1,13 @@
+/* A thread's CPU time. Windows counts it exactly in cycles. Wine has only the times, which move in steps. */
+#pragma once
+#include "base/windows/win32.h"
+#include "record/ledger/estimate.h"
+
+struct cpu_meter {
+    double ns_per_cycle; /* 0 if there are no cycles */
+};
+
+struct cpu_meter cpu_meter_calibrate(void);
+struct cpu_count cpu_meter_read(struct cpu_meter meter, HANDLE thread);
+/* Of all the threads that it has had. 0 if that is not known exactly. */
+uint64_t cpu_meter_read_process(struct cpu_meter meter, HANDLE process);
