@@ -15,6 +15,17 @@
 /* After a call, keeps it from becoming a jump. */
 #define STAY() __asm__ volatile("" ::: "memory")
 
+#ifdef _WIN32
+#include <windows.h>
+
+/* Wine's CPU times move in steps, so this is wall time. */
+INLINE double thread_seconds(void) {
+    LARGE_INTEGER count, frequency;
+    QueryPerformanceCounter(&count);
+    QueryPerformanceFrequency(&frequency);
+    return (double)count.QuadPart / (double)frequency.QuadPart;
+}
+#else
 INLINE double seconds_by(clockid_t clock) {
     struct timespec now;
     clock_gettime(clock, &now);
@@ -24,6 +35,7 @@ INLINE double seconds_by(clockid_t clock) {
 INLINE double thread_seconds(void) {
     return seconds_by(CLOCK_THREAD_CPUTIME_ID);
 }
+#endif
 
 /* About a nanosecond a step. It is a macro so that the time is its user's own. */
 #define CRUNCH(steps)                                                                                        \

@@ -24,7 +24,7 @@ struct member_thread {
     uint64_t seen_at_ns;
     /* The sampler's. */
     uint64_t due_ns, active_at_ns, same_since_ns;
-    uint32_t latest_stack;
+    uint32_t latest_stack, refusals;
     uint64_t environment_block, stack_low, stack_high, stack_trusted_until_ns;
 };
 

@@ -9,15 +9,14 @@
 
 #define QUIET_AFTER (200 * MILLISECOND)
 #define LONGEST_GAP (100 * MILLISECOND)
-enum { WAIT_PER_GAP = 32, RESTS_PER_QUIET_LOOK = 4 };
+enum { GAP_PER_HOLD = 2, GAP_PER_LONG_COPY = 20, LONG_COPY = 256 << 10, WAIT_PER_GAP = 32, RESTS_PER_QUIET_LOOK = 4, MOST_PASSING_REFUSALS = 20 };
 
 void sampler_init(struct family *family, const struct guardian *guardian, double rate_hz,
                   struct sampler *sampler) {
     *sampler = (struct sampler){family,
                                 guardian,
                                 choose_period_ns(rate_hz > 0 ? rate_hz : DEFAULT_RATE_HZ, now_ns()),
-                                rate_hz > 0 ? 3 : 10,
-                                reallocate(NULL, LARGEST_STACK, 1),
+                                rate_hz > 0, reallocate(NULL, LARGEST_STACK, 1),
                                 .random_state = now_ns()};
 }
 
@@ -79,19 +78,34 @@ static void follow_usual(double *usual_ns, uint64_t ns) {
     *usual_ns = *usual_ns > 0 ? *usual_ns + (seen_ns - *usual_ns) / (seen_ns < *usual_ns ? 4 : 16) : seen_ns;
 }
 
+/* Where stopping is slow, as under Wine, the default rate gives way, though only so far. */
 static uint64_t usual_gap_ns(const struct sampler *sampler) {
-    return GREATER(sampler->period_ns, (uint64_t)sampler->holding_ns * sampler->rests_per_hold);
+    uint64_t holding_ns = (uint64_t)sampler->holding_ns,
+             wanted_ns = sampler->is_rate_chosen ? 0 : LESSER(10 * holding_ns, sampler->period_ns * 3 / 2);
+    return GREATER(GREATER(sampler->period_ns, wanted_ns), holding_ns * GAP_PER_HOLD);
 }
 
 /* At random, lest it fall into step with the program, whose timers go by the same interrupts as ours. */
 static void plan_next_look(struct sampler *sampler, struct member_thread *thread,
                            const struct snapshot *snapshot) {
     uint64_t time_ns = snapshot->time_ns, gap_ns = usual_gap_ns(sampler);
-    if (snapshot->stack.size > 256 << 10)
-        gap_ns = GREATER(gap_ns, snapshot->copying_ns * sampler->rests_per_hold);
+    if (snapshot->stack.size > LONG_COPY)
+        gap_ns = GREATER(gap_ns, snapshot->copying_ns * GAP_PER_LONG_COPY);
     uint64_t planned_ns = thread->due_ns + gap_ns / 2 > time_ns ? thread->due_ns : time_ns;
     gap_ns += LESSER(elapsed_ns(thread->same_since_ns + QUIET_AFTER, time_ns) / WAIT_PER_GAP, LONGEST_GAP);
     thread->due_ns = planned_ns + gap_ns * 3 / 4 + random_below(&sampler->random_state, gap_ns / 2 + 1);
+}
+
+/* A thread refuses for a moment while it ends. If it goes on refusing, its CPU time is still counted. */
+static void on_refusal(struct sampler *sampler, struct member_thread *thread) {
+    struct family *family = sampler->family;
+    uint64_t now = thread->seen_at_ns = now_ns();
+    bool is_lasting = ++thread->refusals > MOST_PASSING_REFUSALS;
+    thread->due_ns = now + (is_lasting ? LONGEST_GAP : sampler->period_ns);
+    sampler->refusing_count += thread->refusals == MOST_PASSING_REFUSALS + 3;
+    if (is_lasting)
+        estimate_close(&thread->estimate, family->recorder->writer, run_time(&family->recorder->clock, now),
+                       cpu_meter_read(family->meter, thread->handle));
 }
 
 static void look_at(struct sampler *sampler, struct member_thread *thread) {
@@ -99,9 +113,10 @@ static void look_at(struct sampler *sampler, struct member_thread *thread) {
     struct snapshot snapshot;
     if (!take_snapshot(thread, sampler->guardian, sampler->room, &snapshot)) {
         if (!family_notice_end(family, thread))
-            thread->due_ns = now_ns() + sampler->period_ns;
+            on_refusal(sampler, thread);
         return;
     }
+    thread->refusals = 0;
     follow_usual(&sampler->stopping_ns, snapshot.stopping_ns);
     uint64_t held_ns = LESSER(snapshot.stopping_ns, (uint64_t)sampler->stopping_ns) + snapshot.copying_ns;
     follow_usual(&sampler->holding_ns, held_ns);
@@ -164,13 +179,17 @@ uint64_t sampler_poll(struct sampler *sampler) {
     return next_ns;
 }
 
-void sampler_write_notes(const struct sampler *sampler, bool was_rate_chosen) {
+void sampler_write_notes(const struct sampler *sampler) {
     struct capture_writer *writer = sampler->family->recorder->writer;
+    if (sampler->refusing_count)
+        capture_write_note(writer, "waits-unseen",
+                           "%zu threads would not be stopped or read, so their time has no stacks. Security software may "
+                           "be guarding the program: exempt it, or run whyslow as administrator.", sampler->refusing_count);
     if (sampler->look_count < 20)
         return;
     double rate_hz = 1e9 * (double)sampler->look_count / (double)sampler->running_ns,
            held_share = (double)sampler->held_ns / (double)sampler->running_ns;
-    if (rate_hz * (double)sampler->period_ns < (was_rate_chosen ? 0.8e9 : 0.25e9))
+    if (rate_hz * (double)sampler->period_ns < (sampler->is_rate_chosen ? 0.8e9 : 0.25e9))
         capture_write_note(
             writer, "rate",
             "Each running thread got only %.0f samples a second, since stopping one takes %.0f µs here "

@@ -9,13 +9,14 @@ struct sampler {
     struct family *family;
     const struct guardian *guardian;
     uint64_t period_ns;
-    unsigned rests_per_hold; /* a thread is left alone so many times as long as it is held */
+    bool is_rate_chosen;
     uint8_t *room;
     struct map native_calls;
     uint64_t random_state, quiet_due_ns;
     double stopping_ns, holding_ns; /* what those usually take */
     uint64_t held_ns, running_ns;   /* over all looks at running threads */
     uint64_t look_count;
+    size_t refusing_count; /* of threads */
 };
 
 /* With a rate of 0, the default. */
@@ -25,4 +26,4 @@ void sampler_deinit(struct sampler *sampler);
 
 /* Looks at the threads that are due. Returns when it wants to be called next. */
 uint64_t sampler_poll(struct sampler *sampler);
-void sampler_write_notes(const struct sampler *sampler, bool was_rate_chosen);
+void sampler_write_notes(const struct sampler *sampler);

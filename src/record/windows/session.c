@@ -146,7 +146,7 @@ void session_run(struct session *session) {
     bool has_exited =
         has_ended(session->program.process) && GetExitCodeProcess(session->program.process, &code);
     stage_link_finish(&session->stages, has_exited);
-    sampler_write_notes(&session->sampler, session->options.rate_hz > 0);
+    sampler_write_notes(&session->sampler);
     note_crash(session, code);
     uint64_t cpu_ns = family_end(&session->family, end_ns,
                                  has_exited && session->program.is_ours && !session->has_left_time_out);

@@ -7,7 +7,7 @@
 struct snapshot {
     uint64_t time_ns;
     uint64_t stopping_ns,
-        copying_ns; /* the former includes any wait for a CPU, without which it cannot stop */
+        copying_ns; /* the former includes resuming, and any wait for a CPU, without which it cannot stop */
     struct registers registers;
     struct span stack;  /* until the next snapshot */
     bool was_suspended; /* already, by someone else */

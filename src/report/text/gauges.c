@@ -13,8 +13,9 @@ void print_resources_line(const struct profile *profile, struct screen *screen) 
         return;
     struct item_line line = item_line_start(screen, "Resources  ");
     item_line_add(&line, "%s resident", bytes_figure(gauges[COUNTER_RESIDENT_BYTES]).text);
-    item_line_add(&line, "%s page faults",
-                  count_figure(gauges[COUNTER_MINOR_FAULTS] + gauges[COUNTER_MAJOR_FAULTS]).text);
+    double faults = gauges[COUNTER_MINOR_FAULTS] + gauges[COUNTER_MAJOR_FAULTS];
+    if (faults > 0 || !(profile->run.flags & RUN_ON_WINDOWS)) /* Wine counts none */
+        item_line_add(&line, "%s page faults", count_figure(faults).text);
     static const struct {
         enum counter_kind kind;
         const char *words;
