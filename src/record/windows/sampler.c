@@ -91,7 +91,8 @@ static void plan_next_look(struct sampler *sampler, struct member_thread *thread
     uint64_t time_ns = snapshot->time_ns, gap_ns = usual_gap_ns(sampler);
     if (snapshot->stack.size > LONG_COPY)
         gap_ns = GREATER(gap_ns, snapshot->copying_ns * GAP_PER_LONG_COPY);
-    uint64_t planned_ns = thread->due_ns + gap_ns / 2 > time_ns ? thread->due_ns : time_ns;
+    /* Timers are coarse, and a look that came late is made up for. */
+    uint64_t planned_ns = thread->due_ns ? GREATER(thread->due_ns, elapsed_ns(gap_ns * 3 / 2, time_ns)) : time_ns;
     gap_ns += LESSER(elapsed_ns(thread->same_since_ns + QUIET_AFTER, time_ns) / WAIT_PER_GAP, LONGEST_GAP);
     thread->due_ns = planned_ns + gap_ns * 3 / 4 + random_below(&sampler->random_state, gap_ns / 2 + 1);
 }
