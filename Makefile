@@ -45,7 +45,7 @@ demo:
 	build/whyslow build/blur
 
 test:
-	@scripts/install-packages build test readers lint boards
+	@scripts/install-packages build test readers lint boards wine
 	@scripts/install-boards
 	@scripts/install-readers
 	@scripts/install-pythons
@@ -53,7 +53,8 @@ test:
 	@$(call build,build/checked,$(CHECKED))
 	@$(call build,build/sanitized,$(CHECKED) -DWHYSLOW_SANITIZE=ON)
 	@for target in $(BOARDS); do $(MAKE) cross TARGET=$$target OPTIONS=-DWHYSLOW_STRICT=ON || exit; done
-	@scripts/lint build/checked
+	@$(MAKE) cross TARGET=windows OPTIONS="$(CHECKED)"
+	@scripts/lint build/checked build/windows
 	@$(PYTHON) tests/run.py build/checked build/sanitized
 
 quick-test:
@@ -65,16 +66,17 @@ lint:
 	@scripts/install-packages build test lint
 	@scripts/install-linters
 	@$(call build,build/checked,$(CHECKED))
-	@scripts/lint build/checked
+	@$(MAKE) cross TARGET=windows OPTIONS="$(CHECKED)"
+	@scripts/lint build/checked build/windows
 
 format:
 	@scripts/lint --format
 
 bench:
-	@scripts/install-packages build bench boards
+	@scripts/install-packages build bench boards wine
 	@scripts/install-boards
 	@$(MAKE) all
-	@for target in $(BOARDS); do $(MAKE) cross TARGET=$$target || exit; done
+	@for target in $(BOARDS) windows; do $(MAKE) cross TARGET=$$target || exit; done
 	@cmake --build build --target step
 	@$(PYTHON) bench/run.py build/whyslow $(PARTS)
 

@@ -605,7 +605,7 @@ WHYSLOW_COLD_ int whyslow_connect_(void) {
     struct whyslow_process_ *process = &whyslow_process_1_;
     struct whyslow_shared_ *before = WHYSLOW_LOAD_(process->shared),
                            *shared = whyslow_keep_(&process->shared, whyslow_map_(), 0);
-    WHYSLOW_STORE_(process->session, whyslow_session_1_);
+    WHYSLOW_STORE_(process->session, &whyslow_session_1_[0]);
     if (before && before != shared)
         whyslow_end_session_();
     return shared && !WHYSLOW_LOAD_(shared->is_dismissed);

@@ -82,9 +82,9 @@ static enum errand errand_of_windows_name(const char *name) {
         return ERRAND_TIMED_WAIT;
     if (STARTS_WITH_ANY(name, "SleepConditionVariable", "RtlSleepConditionVariable",
                         "RtlWakeConditionVariable", "RtlWakeAllConditionVariable", "WaitForSingleObject",
-                        "WaitForMultipleObjects", "CreateThread", "CreateRemoteThread", "beginthread", "Cnd_",
+                        "WaitForMultipleObjects", "CreateThread", "CreateRemoteThread", "Cnd_",
                         "Thrd_join") ||
-        IS_ANY(name, "SetEvent", "ReleaseSemaphore"))
+        IS_ANY(name, "beginthread", "beginthreadex", "SetEvent", "ReleaseSemaphore"))
         return ERRAND_COORDINATE;
     return STARTS_WITH_ANY(name, "QueryPerformanceCounter", "RtlQueryPerformanceCounter", "GetTickCount",
                            "GetSystemTime", "Query_perf_counter")

@@ -98,12 +98,14 @@ static double footprint_of(const struct pattern *pattern) {
 }
 
 /* Two samples in a row of one thread are replayed, which shows how far it really got between them. */
-static double advance_of(const struct pattern *pattern, uint64_t period_ns) {
+static double advance_of(const struct pattern *pattern, const struct capture *capture) {
+    uint64_t period_ns = capture->run.period_ns,
+             held_ns = capture->run.flags & RUN_ON_WINDOWS ? capture->end.sample_cost_ns : 0;
     ARRAY(uint64_t) rates = {0};
     for (const struct sighting *one = pattern->first; one < pattern->end; one++) {
         for (const struct sighting *next = one + 1; next < pattern->end && next < one + 16; next++) {
-            uint64_t between_ns = next->replay->time_ns - one->replay->time_ns;
-            if (next->replay->lane != one->replay->lane || between_ns < period_ns / 4)
+            uint64_t between_ns = next->replay->time_ns - one->replay->time_ns - held_ns;
+            if (next->replay->lane != one->replay->lane || between_ns < GREATER(period_ns / 4, held_ns))
                 continue;
             uint64_t moved = pattern->stride > 0 ? next->access.first - one->access.first
                                                  : one->access.first - next->access.first;
@@ -136,7 +138,7 @@ static void find_stride(struct pattern *pattern) {
     }
 }
 
-static void sum_up(struct pattern *pattern, uint64_t period_ns) {
+static void sum_up(struct pattern *pattern, const struct capture *capture) {
     double in_step = 0, near = 0, later = 0, new_lines = 0, executions = 0, instructions = 0;
     find_stride(pattern);
     for (const struct sighting *each = pattern->first; each < pattern->end; each++) {
@@ -170,7 +172,7 @@ static void sum_up(struct pattern *pattern, uint64_t period_ns) {
         pattern->new_line_share = 1;
     pattern->per_instruction = executions / GREATER(instructions, 1);
     pattern->footprint = footprint_of(pattern);
-    pattern->advance_per_s = pattern->stride ? advance_of(pattern, period_ns) : 0;
+    pattern->advance_per_s = pattern->stride ? advance_of(pattern, capture) : 0;
 }
 
 void find_patterns(const struct sightings *sightings, struct site start, uint64_t size,
@@ -195,7 +197,7 @@ void find_patterns(const struct sightings *sightings, struct site start, uint64_
         while (next < end && sightings->all.items[next].site.address == pattern.site.address)
             next++;
         pattern.end = sightings->all.items + next;
-        sum_up(&pattern, sightings->capture->run.period_ns);
+        sum_up(&pattern, sightings->capture);
         if (pattern.replays)
             ARRAY_PUSH(*patterns, pattern);
     }

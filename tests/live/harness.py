@@ -79,8 +79,8 @@ def program(source, *flags, compiler=None):
     return compile_to(folder / Path(source).stem, source, *flags, compiler=compiler)
 
 
-def named(rows, name):
-    return next(row for row in rows if row["name"] == name)
+def named(rows, name, field="name"):
+    return next(row for row in rows if row[field] == name)
 
 
 def line_of(source, mark):

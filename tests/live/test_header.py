@@ -3,13 +3,10 @@
 from pathlib import Path
 
 from harness import PROGRAMS, TESTS, Case, compile_to, program
+from wine import msvc_flags
 
 INCLUDE = f"-I{TESTS.parent}/include"
 STRICT = ["-Wall", "-Wextra", "-Wconversion", "-Wshadow", "-pedantic", "-Werror", "-DWHYSLOW_WARNINGS_"]
-# The little of Microsoft's C library that the header uses.
-DECLARATIONS = {"errno.h": "extern int errno;", "stdlib.h": "char *getenv(const char *);", "string.h": "",
-                "stdio.h": "#include <stddef.h>\nextern void *stderr; int fprintf(void *, const char *, ...);"
-                           "int snprintf(char *, size_t, const char *, ...);"}
 
 
 class Header(Case):
@@ -21,11 +18,14 @@ class Header(Case):
                 self.assertEqual(self.command("./a.out").stderr, "")
 
     def test_under_the_rules_of_msvc(self):
-        for name, text in DECLARATIONS.items():
-            Path(name).write_text(text)
         for language in "c", "c++":
-            self.command("clang", f"-x{language}", "--target=x86_64-pc-windows-msvc", "-ffreestanding", "-Wall", "-Werror",
-                         "-I.", INCLUDE, "-c", PROGRAMS / "timers.c")
+            self.command("clang", f"-x{language}", *msvc_flags(), "-Wall", "-Wextra", "-Werror", "-c", PROGRAMS / "timers.c")
+
+    def test_under_mingw_it_agrees_with_windows_h_before_or_after(self):
+        for compiler in "x86_64-w64-mingw32-gcc", "x86_64-w64-mingw32-g++":
+            for headers in ("windows.h", "whyslow.h"), ("whyslow.h", "windows.h"):
+                self.command(compiler, *STRICT, "-O2", INCLUDE, *(f"-include{name}" for name in headers), PROGRAMS / "timers.c",
+                             PROGRAMS / "timers_tic.c")
 
     def test_timers_work_and_log_without_the_profiler(self):
         library = compile_to("libtic.so", "timers_tic.c", "-shared", "-fPIC", "-fvisibility=hidden")

@@ -31,7 +31,7 @@ void estimate_add(struct estimate *estimate, struct sight sight, uint64_t reach_
     sight.sample.time_ns = time_ns = GREATER(time_ns, earlier_ns);
     sight.from_ns = before ? earlier_ns + (time_ns - earlier_ns) / 2 : earlier_ns;
     /* A thread that had long been waiting is seldom looked at, and may have woken only just now. */
-    if (is_running(&sight) && before && !is_running(before))
+    if (is_running(&sight) && !(before && is_running(before)))
         sight.from_ns = GREATER(sight.from_ns, elapsed_ns(reach_ns, time_ns));
     estimate->ledger.timeslices += is_running(&sight) && !(before && is_running(before));
     ARRAY_PUSH(estimate->sights, sight);

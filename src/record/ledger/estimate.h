@@ -33,7 +33,8 @@ struct estimate {
 
 void estimate_deinit(struct estimate *estimate);
 
-/* If the one before was a wait, this one stands for at most `reach_ns` before its time. */
+/* Unless the one before was of running too, a sight of running stands for at most `reach_ns` before its time.
+ */
 void estimate_add(struct estimate *estimate, struct sight sight, uint64_t reach_ns);
 bool estimate_is_due(const struct estimate *estimate);
 /* With the count at the latest sight. */

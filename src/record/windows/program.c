@@ -107,6 +107,8 @@ static bool confine(const struct program *program, size_t cpus, struct error *er
                     __builtin_popcountll(allowed));
     for (; cpus--; allowed &= allowed - 1)
         chosen |= allowed & -allowed;
+    if (allowed) /* we keep out of its way */
+        SetThreadAffinityMask(GetCurrentThread(), allowed);
     return SetProcessAffinityMask(program->process, chosen) ||
            FAIL(error, "cannot confine the program to those CPUs (%s). Leave --cpus out.",
                 failure_text(GetLastError()).text);

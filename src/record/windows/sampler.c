@@ -9,14 +9,22 @@
 
 #define QUIET_AFTER (200 * MILLISECOND)
 #define LONGEST_GAP (100 * MILLISECOND)
-enum { GAP_PER_HOLD = 2, GAP_PER_LONG_COPY = 20, LONG_COPY = 256 << 10, WAIT_PER_GAP = 32, RESTS_PER_QUIET_LOOK = 4, MOST_PASSING_REFUSALS = 20 };
+enum {
+    GAP_PER_HOLD = 2,
+    GAP_PER_LONG_COPY = 20,
+    LONG_COPY = 256 << 10,
+    WAIT_PER_GAP = 32,
+    RESTS_PER_QUIET_LOOK = 4,
+    MOST_PASSING_REFUSALS = 20
+};
 
 void sampler_init(struct family *family, const struct guardian *guardian, double rate_hz,
                   struct sampler *sampler) {
     *sampler = (struct sampler){family,
                                 guardian,
                                 choose_period_ns(rate_hz > 0 ? rate_hz : DEFAULT_RATE_HZ, now_ns()),
-                                rate_hz > 0, reallocate(NULL, LARGEST_STACK, 1),
+                                rate_hz > 0,
+                                reallocate(NULL, LARGEST_STACK, 1),
                                 .random_state = now_ns()};
 }
 
@@ -92,7 +100,8 @@ static void plan_next_look(struct sampler *sampler, struct member_thread *thread
     if (snapshot->stack.size > LONG_COPY)
         gap_ns = GREATER(gap_ns, snapshot->copying_ns * GAP_PER_LONG_COPY);
     /* Timers are coarse, and a look that came late is made up for. */
-    uint64_t planned_ns = thread->due_ns ? GREATER(thread->due_ns, elapsed_ns(gap_ns * 3 / 2, time_ns)) : time_ns;
+    uint64_t planned_ns =
+        thread->due_ns ? GREATER(thread->due_ns, elapsed_ns(gap_ns * 3 / 2, time_ns)) : time_ns;
     gap_ns += LESSER(elapsed_ns(thread->same_since_ns + QUIET_AFTER, time_ns) / WAIT_PER_GAP, LONGEST_GAP);
     thread->due_ns = planned_ns + gap_ns * 3 / 4 + random_below(&sampler->random_state, gap_ns / 2 + 1);
 }
@@ -130,7 +139,10 @@ static void look_at(struct sampler *sampler, struct member_thread *thread) {
         sampler->running_ns += snapshot.time_ns - thread->seen_at_ns;
     }
     bool is_quiet = thread->active_at_ns + QUIET_AFTER < snapshot.time_ns;
-    estimate_add(&thread->estimate, sight, is_quiet ? usual_gap_ns(sampler) : NEVER);
+    estimate_add(&thread->estimate, sight,
+                 !thread->estimate.sights.count ? 4 * usual_gap_ns(sampler)
+                 : is_quiet                     ? usual_gap_ns(sampler)
+                                                : NEVER);
     bool has_worked_unseen = false;
     if (estimate_is_due(&thread->estimate)) {
         uint64_t cpu_before_ns = thread->estimate.ledger.cpu_ns;
@@ -183,9 +195,11 @@ uint64_t sampler_poll(struct sampler *sampler) {
 void sampler_write_notes(const struct sampler *sampler) {
     struct capture_writer *writer = sampler->family->recorder->writer;
     if (sampler->refusing_count)
-        capture_write_note(writer, "waits-unseen",
-                           "%zu threads would not be stopped or read, so their time has no stacks. Security software may "
-                           "be guarding the program: exempt it, or run whyslow as administrator.", sampler->refusing_count);
+        capture_write_note(
+            writer, "waits-unseen",
+            "%zu threads would not be stopped or read, so their time has no stacks. Security software may "
+            "be guarding the program: exempt it, or run whyslow as administrator.",
+            sampler->refusing_count);
     if (sampler->look_count < 20)
         return;
     double rate_hz = 1e9 * (double)sampler->look_count / (double)sampler->running_ns,

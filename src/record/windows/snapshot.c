@@ -87,8 +87,7 @@ bool take_snapshot(struct member_thread *thread, const struct guardian *guardian
         ResumeThread(thread->handle);
     guardian_mind(guardian, 0);
     uint64_t stopping_ns = stopped_ns - asked_ns + (now_ns() - copied_ns);
-    *snapshot =
-        (struct snapshot){stopped_ns, stopping_ns, copied_ns - stopped_ns, registers_in(&context),
-                          stack,      earlier_count > 0};
+    *snapshot = (struct snapshot){
+        stopped_ns, stopping_ns, copied_ns - stopped_ns, registers_in(&context), stack, earlier_count > 0};
     return stack.size;
 }

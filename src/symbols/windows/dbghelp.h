@@ -7,8 +7,9 @@
 #define DBGHELP_FUNCTIONS(X)                                                                                 \
     X(SymSetOptions)                                                                                         \
     X(SymInitializeW)                                                                                        \
-    X(SymCleanup) X(SymLoadModuleExW) X(SymGetModuleInfoW64) X(SymFromAddrW) X(SymGetLineFromAddrW64)        \
-        X(SymEnumSymbolsW) X(UnDecorateSymbolName)
+    X(SymCleanup)                                                                                            \
+    X(SymLoadModuleExW) X(SymGetModuleInfoW64) X(SymFromAddrW) X(SymGetLineFromAddrW64) X(SymEnumSymbolsW)   \
+        X(UnDecorateSymbolName)
 
 struct dbghelp {
 #define DECLARE_MEMBER(name) __typeof__(name) *name; // NOLINT(bugprone-macro-parentheses)

@@ -51,12 +51,12 @@ static bool find_function(const struct reader *reader, uint64_t address) {
         return true;
     struct pdata_function function;
     uint64_t start, end;
-    if (pdata_find(reader->namer->image, address, &function))
-        start = function.entry;
-    else if (!code_namer_extent(reader->namer, address, &start, &end))
-        return false;
-    return reader->dbghelp->SymFromAddrW(reader->session, start, &offset, blank_symbol(reader)) &&
-           symbol->Address == start && (symbol->Tag == TAG_FUNCTION || symbol->Tag == TAG_PUBLIC);
+    bool is_found =
+        pdata_find(reader->namer->image, address, &function)
+            ? reader->dbghelp->SymFromAddrW(reader->session, function.entry, &offset, blank_symbol(reader)) &&
+                  symbol->Address == function.entry
+            : code_namer_extent(reader->namer, address, &start, &end) && symbol->Address >= start;
+    return is_found && (symbol->Tag == TAG_FUNCTION || symbol->Tag == TAG_PUBLIC);
 }
 
 static BOOL CALLBACK on_symbol(SYMBOL_INFOW *symbol, ULONG size, void *context) {

@@ -1,9 +1,5 @@
 /* Each scene has stacks that are hard to unwind in one way, on Windows. */
-#include "work.h"
-
-#include <malloc.h>
-
-#define USE(value) __asm__ volatile("" : : "g"(value) : "memory")
+#include "frames.h"
 
 APART static void first_part(void) {
     WORK(0.6);
@@ -28,31 +24,6 @@ SCENE(shares) {
     TIMED(third_part);
 }
 
-APART static uint32_t leaf(uint32_t value) {
-    return value * 69069 + 1;
-}
-
-/* So brief that most samples fall in a prologue or an epilogue. */
-APART static uint32_t saves_registers(uint32_t value) {
-    __asm__ volatile("" : : : "rbx", "rsi", "rdi", "r12", "r13", "r14", "r15", "xmm6", "xmm7");
-    return leaf(value) + 1;
-}
-
-APART static uint32_t large_frame(uint32_t value) {
-    char room[600 << 10];
-    USE(room);
-    return saves_registers(value) + 1;
-}
-
-APART static uint32_t growing_frame(uint32_t value) {
-    USE(alloca(value % 64 * 100 + 8));
-    return saves_registers(value) + 1;
-}
-
-APART static uint32_t jumps_away(uint32_t value) {
-    return saves_registers(leaf(value));
-}
-
 APART static uint32_t descend(uint32_t depth) {
     for (uint32_t i = 0; !depth && i < 20000; i++)
         USE(leaf(i));
@@ -61,24 +32,13 @@ APART static uint32_t descend(uint32_t depth) {
     return result;
 }
 
-APART static int compare(const void *left, const void *right) {
-    return (int)(leaf(*(const uint32_t *)left) >> 8) - (int)(leaf(*(const uint32_t *)right) >> 8);
-}
-
-APART static uint32_t through_library(uint32_t value) {
-    uint32_t items[100];
-    for (size_t i = 0; i < 100; i++)
-        items[i] = value = leaf(value);
-    qsort(items, 100, sizeof *items, compare);
-    return items[0];
-}
-
 APART static uint32_t deep(uint32_t value) {
     return descend(3000) + value;
 }
 
 SCENE(frames) {
-    uint32_t (*const kinds[])(uint32_t) = {saves_registers, large_frame, growing_frame, jumps_away, through_library, deep};
+    uint32_t (*const kinds[])(uint32_t) = {saves_registers, large_frame,     growing_frame,
+                                           jumps_away,      through_library, deep};
     for (size_t kind = 0; kind < sizeof kinds / sizeof *kinds; kind++)
         for (double until = thread_seconds() + 0.25; thread_seconds() < until;)
             for (uint32_t i = 0; i < (kind < 4 ? 2000 : 10); i++)
@@ -110,9 +70,14 @@ SCENE(detours) {
     SwitchToFiber(CreateFiber(0, in_fiber, NULL));
 }
 
-/* It stays a while with its stack pointer in the guard page. If that page were read, the stack could not grow. */
+/* It stays a while with its stack pointer in the guard page. If that page were read, the stack could not
+ * grow. */
 APART static void grow(int depth) {
-    __asm__ volatile("sub $4000, %%rsp; mov $600000, %%ecx; 1: dec %%ecx; jnz 1b; movq $0, (%%rsp); add $4000, %%rsp" : : : "rcx", "memory");
+    __asm__ volatile(
+        "sub $4000, %%rsp; mov $600000, %%ecx; 1: dec %%ecx; jnz 1b; movq $0, (%%rsp); add $4000, %%rsp"
+        :
+        :
+        : "rcx", "memory");
     char room[3900];
     USE(room);
     if (depth)
@@ -136,11 +101,13 @@ SCENE(plugins) {
     void *first = run_library(arguments[0]);
     Sleep(30);
     printf("same place: %d\n", run_library(arguments[1]) == first);
-    printf("overwritten: %d\n", CopyFileA(arguments[1], "spare.dll", FALSE) && CopyFileA("spare.dll", arguments[1], FALSE));
+    printf("overwritten: %d\n",
+           CopyFileA(arguments[1], "spare.dll", FALSE) && CopyFileA("spare.dll", arguments[1], FALSE));
 }
 
 int main(int count, char **words) {
-    static const struct scene scenes[] = {{"shares", shares}, {"frames", frames}, {"detours", detours},
-                                          {"guard_pages", guard_pages}, {"plugins", plugins}, {0}};
+    static const struct scene scenes[] = {{"shares", shares},   {"frames", frames},
+                                          {"detours", detours}, {"guard_pages", guard_pages},
+                                          {"plugins", plugins}, {0}};
     return play_scene(scenes, count, words);
 }

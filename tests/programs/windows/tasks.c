@@ -11,7 +11,8 @@ APART static void nap(void) {
 APART static DWORD WINAPI help(void *unused) {
     (void)unused;
     typedef HRESULT(WINAPI * namer)(HANDLE, const wchar_t *);
-    ((namer)(void (*)(void))GetProcAddress(GetModuleHandleA("kernelbase.dll"), "SetThreadDescription"))(GetCurrentThread(), L"h\u00e9lper");
+    ((namer)(void (*)(void))GetProcAddress(GetModuleHandleA("kernelbase.dll"), "SetThreadDescription"))(
+        GetCurrentThread(), L"h\u00e9lper");
     WORK(0.3);
     return 0;
 }
@@ -76,7 +77,8 @@ SCENE(crowd) {
 /* Runs a command line, and waits for it. */
 SCENE(parent) {
     PROCESS_INFORMATION child;
-    if (!CreateProcessA(NULL, arguments[0], NULL, NULL, TRUE, 0, NULL, NULL, &(STARTUPINFOA){sizeof(STARTUPINFOA)}, &child))
+    if (!CreateProcessA(NULL, arguments[0], NULL, NULL, TRUE, 0, NULL, NULL,
+                        &(STARTUPINFOA){sizeof(STARTUPINFOA)}, &child))
         exit(1);
     WaitForSingleObject(child.hProcess, INFINITE);
 }
@@ -141,7 +143,8 @@ SCENE(crash) {
 }
 
 int main(int count, char **words) {
-    static const struct scene scenes[] = {{"waits", waits}, {"crowd", crowd}, {"parent", parent}, {"child", child}, {"stages", stages},
-                                          {"serve", serve}, {"echo", echo}, {"crash", crash}, {0}};
+    static const struct scene scenes[] = {{"waits", waits}, {"crowd", crowd},   {"parent", parent},
+                                          {"child", child}, {"stages", stages}, {"serve", serve},
+                                          {"echo", echo},   {"crash", crash},   {0}};
     return play_scene(scenes, count, words);
 }
