@@ -33,6 +33,11 @@
 #include <time.h>
 #endif
 
+#ifdef _MSC_VER
+#pragma warning(push)
+#pragma warning(disable : 4127 4204 4996) /* constant conditions, C99's initializers, and getenv */
+#endif
+
 #ifdef __cplusplus
 extern "C" {
 #endif
@@ -351,9 +356,6 @@ void whyslow_syslog_(int priority, const char *format, ...) __asm__("syslog"); /
 #endif
 
 WHYSLOW_COLD_ uint32_t whyslow_idle_mode_(void) {
-#ifdef _MSC_VER
-#pragma warning(suppress : 4996)
-#endif
     const char *setting = getenv("WHYSLOW_LOG");
     return setting && *setting && *setting != '0' ? WHYSLOW_LOGGING_ : WHYSLOW_OFF_;
 }
@@ -1063,6 +1065,10 @@ WHYSLOW_HOT_ void whyslow_resume(void) {
 
 #ifdef __cplusplus
 }
+#endif
+
+#ifdef _MSC_VER
+#pragma warning(pop)
 #endif
 
 #if defined(__GNUC__) || defined(__cplusplus)

@@ -98,7 +98,7 @@ static enum errand errand_of(const struct profile *profile, const struct profile
         STARTS_WITH_ANY(module, "libasan", "libtsan", "libubsan", "libclang_rt.", "clang_rt.") ||
         STARTS_WITH_ANY(function->name, "__asan", "__tsan", "__msan", "__ubsan", "__sanitizer", "__gcov_"))
         return ERRAND_CHECK;
-    if (function->kind > FUNCTION_KIND_STRIPPED)
+    if (function->kind > FUNCTION_KIND_STRIPPED || is_windows_startup(function->name))
         return ERRAND_NONE;
     if (is_soft_float(function->name))
         return ERRAND_SOFT_FLOAT;

@@ -65,11 +65,16 @@ static bool find_gap(struct code_namer *namer, uint64_t address, uint64_t *start
 
 static uint64_t start_by_reading(struct code_namer *namer, uint64_t address, uint64_t gap_start,
                                  uint64_t gap_end) {
+    /* An entry of .pdata ends before the padding that follows its function. */
+    struct code *code = &namer->unwinder.code;
+    while (namer->image->is_pe && gap_start < address &&
+           (code_matches(code, gap_start, "\x90", 1) || code_matches(code, gap_start, "\xcc", 1)))
+        gap_start++;
     if (namer->last_start < gap_start || namer->last_start > address)
         namer->last_start = namer->last_end = gap_start;
     while (namer->last_end <= address) {
         namer->last_start = namer->last_end;
-        namer->last_end = code_function_end(&namer->unwinder.code, namer->last_start, gap_end);
+        namer->last_end = code_function_end(code, namer->last_start, gap_end);
     }
     return namer->last_start;
 }

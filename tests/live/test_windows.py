@@ -71,7 +71,7 @@ class Stacks(WindowsCase):
 class Names(WindowsCase):
     def test_without_debug_info_and_then_with_it_on_linux(self):
         Path("built").mkdir()
-        whole = compile_for_windows("built/stacks.exe", STACKS)
+        whole = compile_for_windows(self.folder / "built/stacks.exe", STACKS)
         self.command("x86_64-w64-mingw32-strip", "--strip-debug", whole, "-o", "symbols.exe")
         self.assertEqual(self.record("symbols.exe", "shares").hottest()["name"], "first_part")
         self.command("x86_64-w64-mingw32-strip", whole, "-o", "stacks.exe")
@@ -128,7 +128,7 @@ class Ledger(WindowsCase):
         main = max(profile.report["threads"], key=lambda thread: thread["wall_s"])
         for kind in "sleep", "object", "lock", "transfer":
             self.assertAlmostEqual(main["blocked"][kind], 0.3, delta=0.06, msg=kind)
-        self.assertAlmostEqual(named(profile.report["threads"], "hélper")["cpu_s"], 0.24, delta=0.1)
+        self.assertAlmostEqual(named(profile.report["threads"], "hélper")["user_s"], 0.24, delta=0.1)
         self.assertEqual(named(profile.report["findings"], "nap", "function")["line"], line_of(TASKS, "nap"))
         self.assertIn("estimated from samples", profile.warning("engine"))
 
@@ -294,7 +294,7 @@ class Commands(WindowsCase):
 
     def test_pages_and_exports_are_the_same_as_on_linux(self):
         capture = self.record(windows_program(TASKS), "stages").capture
-        for kind in "folded", "speedscope", "callgrind", "csv", "trace":
+        for kind in "folded", "gprof", "callgrind", "csv", "trace":
             self.assertEqual(self.exe("export", "--format", kind, capture).stdout,
                              self.whyslow("export", "--format", kind, capture).stdout, kind)
         self.exe("report", "--html", "there.html", capture)
@@ -305,4 +305,4 @@ class Commands(WindowsCase):
     def test_comparing_two_commands(self):
         shutil.copy(windows_program(TASKS), ".")
         result = json.loads(self.exe("compare", "--json", "--runs", 4, "--run", "tasks.exe child", "--run", "tasks.exe waits").stdout)
-        self.assertEqual(result["verdict"], "slower")
+        self.assertEqual(result["wall"]["verdict"], "slower")

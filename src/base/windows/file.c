@@ -115,9 +115,13 @@ bool find_in_tree(const char *folder, size_t most, bool (*accepts)(const void *c
 bool replace_file(const char *from, const char *to, int *earlier_fd) {
     AUTO_FREE wchar_t *wide_from = wide_text(from), *wide_to = wide_text(to);
     *earlier_fd = -1;
-    bool is_moved = MoveFileExW(wide_from, wide_to, MOVEFILE_REPLACE_EXISTING);
-    take_last_error();
-    return is_moved;
+    /* Virus scanners and indexers hold files for a moment. */
+    for (int tries = 0; !MoveFileExW(wide_from, wide_to, MOVEFILE_REPLACE_EXISTING); Sleep(25)) {
+        take_last_error();
+        if (errno != EACCES || ++tries == 40)
+            return false;
+    }
+    return true;
 }
 
 struct file_identity identity_of_file(const char *path, int fd) {

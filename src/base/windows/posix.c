@@ -139,7 +139,7 @@ int clock_gettime(clockid_t clock, struct timespec *time) {
     FILETIME now, unused, kernel, user;
     uint64_t ns = 0;
     if (clock == CLOCK_REALTIME) {
-        GetSystemTimeAsFileTime(&now);
+        GetSystemTimePreciseAsFileTime(&now);
         ns = filetime_unix_ns(now);
     } else if (clock != CLOCK_PROCESS_CPUTIME_ID) {
         ns = whyslow_now_ns();

@@ -5,6 +5,9 @@
 #define WINDOW (100 * MILLISECOND)
 #define LONGEST_UNWRITTEN (2 * SECOND)
 #define MOST_CHANCE (20 * MILLISECOND)
+#define MOST_EXACT_COST                                                                                      \
+    (8 * MICROSECOND) /* of being stopped. Where the count is not exact, it is Wine, and far more */
+enum { ENOUGH_TO_DOUBT = 30 };
 
 /* The sights that are being settled. */
 struct window {
@@ -12,7 +15,8 @@ struct window {
     size_t count;
     uint64_t end_ns;
     int64_t running_ns, doubtful_ns;
-    int64_t held_running_ns, held_ns;
+    int64_t held_running_ns, held_ns, stop_count;
+    bool doubts_all;
 };
 
 void estimate_deinit(struct estimate *estimate) {
@@ -55,11 +59,16 @@ static void add_up(struct window *window) {
     for (const struct sight *sight = window->sights; sight < window->sights + window->count; sight++) {
         int64_t length_ns = (int64_t)(end_of(window, sight) - sight->from_ns),
                 held_ns = (int64_t)held_part(window, sight);
+        window->stop_count += sight->held_ns > 0;
         window->held_ns += (int64_t)sight->held_ns;
         window->held_running_ns += is_running(sight) ? held_ns : 0;
         window->running_ns += is_running(sight) ? length_ns - held_ns : 0;
         window->doubtful_ns += sight->may_be_working ? length_ns : 0;
     }
+}
+
+static bool is_doubtful(const struct window *window, const struct sight *sight) {
+    return sight->may_be_working || (window->doubts_all && !is_running(sight));
 }
 
 static void write_wait(struct estimate *estimate, struct capture_writer *writer) {
@@ -89,8 +98,8 @@ static void write_sights(struct estimate *estimate, struct capture_writer *write
     for (const struct sight *sight = window->sights; sight < window->sights + window->count; sight++) {
         uint64_t end_ns = end_of(window, sight);
         double length_ns = (double)(end_ns - sight->from_ns);
-        estimate->doubtful_work_ns += sight->may_be_working ? working_share * length_ns : 0;
-        bool is_working = sight->may_be_working && estimate->doubtful_work_ns > length_ns / 2;
+        estimate->doubtful_work_ns += is_doubtful(window, sight) ? working_share * length_ns : 0;
+        bool is_working = is_doubtful(window, sight) && estimate->doubtful_work_ns > length_ns / 2;
         if (!is_running(sight) && !is_working) {
             extend_wait(estimate, writer, sight, end_ns);
             continue;
@@ -121,11 +130,18 @@ static void settle(struct estimate *estimate, struct capture_writer *writer, str
         int64_t known_ns = (int64_t)(ledger->cpu_ns + later_ns) + estimate->uncharged_ns;
         least_ns = (int64_t)count.least_ns - known_ns;
         /* To be stopped and to go on is work for a thread, even for one that waits. */
-        int64_t induced_ns = LESSER(GREATER(least_ns - window.running_ns, 0), window.held_ns);
+        int64_t induced_ns = LESSER(
+            GREATER(least_ns - window.running_ns, 0),
+            count.least_ns == count.most_ns ? window.stop_count * (int64_t)MOST_EXACT_COST : window.held_ns);
         estimate->uncharged_ns += induced_ns;
         least_ns = LESSER(GREATER(least_ns - induced_ns, 0), length_ns);
         most_ns = GREATER((int64_t)count.most_ns - known_ns - induced_ns, least_ns);
     }
+    /* Far more work than chance could hide: it polls, as with Sleep(0), and its waits return at once. */
+    window.doubts_all =
+        window.count >= ENOUGH_TO_DOUBT && least_ns - window.running_ns - window.doubtful_ns > length_ns / 3;
+    if (window.doubts_all)
+        window.doubtful_ns = length_ns - window.running_ns - window.held_running_ns;
     int64_t working_ns = LESSER(GREATER(least_ns - window.running_ns, 0), window.doubtful_ns);
     int64_t seen_ns = window.running_ns + working_ns, cpu_ns = LESSER(GREATER(seen_ns, least_ns), most_ns);
     write_sights(estimate, writer, &window, (double)working_ns / (double)GREATER(window.doubtful_ns, 1),

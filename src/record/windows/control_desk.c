@@ -59,7 +59,7 @@ static bool is_done(struct control_page *page, enum control_request request) {
 bool control_send(const char *capture_path, enum control_request request, struct error *error) {
     AUTO_FREE char *name = name_for(identity_of_file(capture_path, -1));
     __attribute__((cleanup(unmap_page))) struct control_desk desk;
-    map_page(OpenFileMappingA(FILE_MAP_WRITE, FALSE, name), &desk);
+    map_page(OpenFileMappingA(FILE_MAP_READ | FILE_MAP_WRITE, FALSE, name), &desk);
     if (!desk.mapping && GetLastError() == ERROR_ACCESS_DENIED)
         return FAIL(error, "cannot reach the recorder of %s. Be the user who started it, and as elevated.",
                     capture_path);

@@ -1,7 +1,6 @@
 #include "record/windows/cpu_meter.h"
 
 #include "base/clock.h"
-#include "record/stages/stage_memory.h"
 
 #define TRIAL (200 * MICROSECOND)
 #define STEP (10 * MILLISECOND)
@@ -11,11 +10,11 @@ static uint64_t thread_cycles(HANDLE thread) {
     return QueryThreadCycleTime(thread, &cycles) ? cycles : 0;
 }
 
-/* Cycles are ticks of the time stamp counter, and so are time only where that keeps one pace. Whatever
- * interrupts a trial makes its cycles seem longer. */
+/* Cycles are ticks of the time stamp counter, which keeps one pace on every processor that runs Windows 10.
+ * Whatever interrupts a trial makes its cycles seem longer. */
 struct cpu_meter cpu_meter_calibrate(void) {
     double best = 0;
-    for (int trial = 0; trial < 5 && has_steady_ticks() && thread_cycles(GetCurrentThread()); trial++) {
+    for (int trial = 0; trial < 5 && thread_cycles(GetCurrentThread()); trial++) {
         uint64_t start_ns = now_ns(), before = thread_cycles(GetCurrentThread());
         while (now_ns() < start_ns + TRIAL)
             YieldProcessor();
@@ -26,13 +25,17 @@ struct cpu_meter cpu_meter_calibrate(void) {
     return (struct cpu_meter){best};
 }
 
+uint64_t cpu_meter_read_exactly(struct cpu_meter meter, HANDLE thread) {
+    return meter.ns_per_cycle > 0 ? (uint64_t)((double)thread_cycles(thread) * meter.ns_per_cycle) : 0;
+}
+
 struct cpu_count cpu_meter_read(struct cpu_meter meter, HANDLE thread) {
     FILETIME unused, kernel = {0}, user = {0};
     bool has_times = GetThreadTimes(thread, &unused, &unused, &kernel, &user);
     uint64_t ns = filetime_ns(kernel) + filetime_ns(user);
     struct cpu_count count = {ns, ns + 2 * STEP, filetime_ns(user) / STEP, filetime_ns(kernel) / STEP};
     if (meter.ns_per_cycle > 0)
-        count.least_ns = count.most_ns = (uint64_t)((double)thread_cycles(thread) * meter.ns_per_cycle);
+        count.least_ns = count.most_ns = cpu_meter_read_exactly(meter, thread);
     else if (!has_times || has_ended(thread)) /* Wine forgets them */
         count = (struct cpu_count){0};
     return count;

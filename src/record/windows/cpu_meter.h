@@ -9,5 +9,6 @@ struct cpu_meter {
 
 struct cpu_meter cpu_meter_calibrate(void);
 struct cpu_count cpu_meter_read(struct cpu_meter meter, HANDLE thread);
-/* Of all the threads that it has had. 0 if that is not known exactly. */
+/* Both give 0 if it is not known exactly. A process counts all the threads that it has had. */
+uint64_t cpu_meter_read_exactly(struct cpu_meter meter, HANDLE thread);
 uint64_t cpu_meter_read_process(struct cpu_meter meter, HANDLE process);

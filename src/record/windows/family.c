@@ -102,23 +102,26 @@ static void add_process(struct family *family, DWORD pid, HANDLE handle) {
     search_threads(family, process);
 }
 
+/* Wine takes every process for 32-bit while it starts, so those are asked again. */
 static void consider(struct family *family, struct relative relative, struct map *passed_over) {
+    enum { OUT_OF_REACH = 1, NARROW };
     const struct map *known = &family->recorder->tasks.processes;
     const struct member_process *parent = map_pointer(known, relative.parent);
     if (map_pointer(known, relative.pid) || (relative.parent && !parent))
         return;
-    bool was_passed_over = map_id(&family->passed_over, relative.pid);
-    HANDLE handle = was_passed_over ? NULL : open_for_sampling(relative.pid);
-    family->forbidden_count += !was_passed_over && !handle && GetLastError() == ERROR_ACCESS_DENIED;
+    uint32_t earlier = map_id(&family->passed_over, relative.pid);
+    HANDLE handle = earlier == OUT_OF_REACH ? NULL : open_for_sampling(relative.pid);
+    family->forbidden_count += !earlier && !handle && GetLastError() == ERROR_ACCESS_DENIED;
     /* The id of its true parent, long gone, may have been given to one of ours. */
     bool is_kin = handle && (!parent || creation_of(handle) >= parent->created_unix_ns);
     if (is_kin && !is_32_bit(handle)) {
+        family->narrow_count -= earlier == NARROW;
         add_process(family, relative.pid, handle);
         return;
     }
-    family->narrow_count += is_kin;
+    family->narrow_count += is_kin && !earlier;
     close_handle(&handle);
-    map_put_id(passed_over, relative.pid, 1);
+    map_put_id(passed_over, relative.pid, is_kin ? NARROW : OUT_OF_REACH);
 }
 
 static void search_processes(struct family *family) {
@@ -192,7 +195,7 @@ void family_search(struct family *family, bool is_urgent) {
     uint64_t began_ns = now_ns();
     if (is_urgent || began_ns >= family->processes_due_ns) {
         search_processes(family);
-        family->processes_due_ns = rest_after(began_ns, 100 * MILLISECOND);
+        family->processes_due_ns = rest_after(began_ns, SECOND);
     }
     began_ns = now_ns();
     if (!is_urgent && began_ns < family->threads_due_ns)

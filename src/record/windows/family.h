@@ -23,7 +23,7 @@ struct member_thread {
     struct estimate estimate;
     uint64_t seen_at_ns;
     /* The sampler's. */
-    uint64_t due_ns, active_at_ns, same_since_ns;
+    uint64_t due_ns, active_at_ns, same_since_ns, stopped_at_ns, cpu_when_waiting_ns;
     uint32_t latest_stack, refusals;
     uint64_t environment_block, stack_low, stack_high, stack_trusted_until_ns;
 };

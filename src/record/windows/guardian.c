@@ -13,10 +13,13 @@ static HANDLE spawn(HANDLE mapping, HANDLE recorder) {
     AUTO_FREE wchar_t *wide_path = wide_text(path), *wide_line = wide_text(line);
     STARTUPINFOEXW start = {{sizeof start}, attributes};
     PROCESS_INFORMATION started = {0};
+    const DWORD flags = DETACHED_PROCESS | EXTENDED_STARTUPINFO_PRESENT;
+    /* Outside any job of ours, if that allows it, since the end of a job kills all that is in it. */
     if (UpdateProcThreadAttribute(attributes, 0, PROC_THREAD_ATTRIBUTE_HANDLE_LIST, inherited,
-                                  sizeof inherited, NULL, NULL))
-        CreateProcessW(wide_path, wide_line, NULL, NULL, TRUE,
-                       DETACHED_PROCESS | EXTENDED_STARTUPINFO_PRESENT, NULL, NULL, &start.StartupInfo,
+                                  sizeof inherited, NULL, NULL) &&
+        !CreateProcessW(wide_path, wide_line, NULL, NULL, TRUE, flags | CREATE_BREAKAWAY_FROM_JOB, NULL, NULL,
+                        &start.StartupInfo, &started))
+        CreateProcessW(wide_path, wide_line, NULL, NULL, TRUE, flags, NULL, NULL, &start.StartupInfo,
                        &started);
     DeleteProcThreadAttributeList(attributes);
     close_handle(&started.hThread);

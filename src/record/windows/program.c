@@ -4,6 +4,7 @@
 #include "base/text.h"
 #include "base/windows/command_line.h"
 #include "binary/pe_image.h"
+#include "record/windows/confine.h"
 
 #define BUILD_FOR_64 "Build it for x64."
 enum { NEEDS_ELEVATION = 740 }; /* an error that MinGW has no name for */
@@ -99,21 +100,6 @@ static void enclose_in_job(struct program *program) {
         close_handle(&program->job);
 }
 
-static bool confine(const struct program *program, size_t cpus, struct error *error) {
-    DWORD_PTR allowed = 0, all, chosen = 0;
-    GetProcessAffinityMask(program->process, &allowed, &all);
-    if (cpus > (size_t)__builtin_popcountll(allowed))
-        return FAIL(error, "--cpus %zu is more than the %d that there are to use.", cpus,
-                    __builtin_popcountll(allowed));
-    for (; cpus--; allowed &= allowed - 1)
-        chosen |= allowed & -allowed;
-    if (allowed) /* we keep out of its way */
-        SetThreadAffinityMask(GetCurrentThread(), allowed);
-    return SetProcessAffinityMask(program->process, chosen) ||
-           FAIL(error, "cannot confine the program to those CPUs (%s). Leave --cpus out.",
-                failure_text(GetLastError()).text);
-}
-
 int program_create(struct program *program, size_t word_count, size_t cpus, struct error *error) {
     PROCESS_INFORMATION started = {0};
     if (!create_suspended(program, word_count, &started)) {
@@ -133,7 +119,7 @@ int program_create(struct program *program, size_t word_count, size_t cpus, stru
         return STATUS_CANNOT_RUN;
     }
     enclose_in_job(program);
-    return !cpus || confine(program, cpus, error) ? 0 : STATUS_OWN_FAILURE;
+    return !cpus || confine_to_cpus(program->process, cpus, error) ? 0 : STATUS_OWN_FAILURE;
 }
 
 /* An administrator has it, but it starts switched off. */

@@ -9,6 +9,8 @@
 
 #define QUIET_AFTER (200 * MILLISECOND)
 #define LONGEST_GAP (100 * MILLISECOND)
+#define LONGEST_UNSTOPPED (250 * MILLISECOND)
+#define GOING_BACK (15 * MICROSECOND)
 enum {
     GAP_PER_HOLD = 2,
     GAP_PER_LONG_COPY = 20,
@@ -55,7 +57,6 @@ static struct sight interpret(struct sampler *sampler, struct member_thread *thr
                             .state = (uint8_t)state,
                             .end = (uint8_t)unwound->end,
                             .repairs = (uint8_t)unwound->repairs};
-    recorder_note_moment(recorder, &thread->shared, sample.time_ns);
     if (call.name)
         sample.stack = intern_call(&recorder->stacks, sample.stack,
                                    intern_label_frame(&recorder->stacks, LABEL_SYSTEM_CALL, call.name));
@@ -111,6 +112,7 @@ static void on_refusal(struct sampler *sampler, struct member_thread *thread) {
     struct family *family = sampler->family;
     uint64_t now = thread->seen_at_ns = now_ns();
     bool is_lasting = ++thread->refusals > MOST_PASSING_REFUSALS;
+    thread->cpu_when_waiting_ns = 0;
     thread->due_ns = now + (is_lasting ? LONGEST_GAP : sampler->period_ns);
     sampler->refusing_count += thread->refusals == MOST_PASSING_REFUSALS + 3;
     if (is_lasting)
@@ -118,32 +120,21 @@ static void on_refusal(struct sampler *sampler, struct member_thread *thread) {
                        cpu_meter_read(family->meter, thread->handle));
 }
 
-static void look_at(struct sampler *sampler, struct member_thread *thread) {
+static void take_sight(struct sampler *sampler, struct member_thread *thread, struct sight sight,
+                       uint64_t time_ns) {
     struct family *family = sampler->family;
-    struct snapshot snapshot;
-    if (!take_snapshot(thread, sampler->guardian, sampler->room, &snapshot)) {
-        if (!family_notice_end(family, thread))
-            on_refusal(sampler, thread);
-        return;
-    }
-    thread->refusals = 0;
-    follow_usual(&sampler->stopping_ns, snapshot.stopping_ns);
-    uint64_t held_ns = LESSER(snapshot.stopping_ns, (uint64_t)sampler->stopping_ns) + snapshot.copying_ns;
-    follow_usual(&sampler->holding_ns, held_ns);
-    struct sight sight = interpret(sampler, thread, &snapshot);
-    sight.held_ns = held_ns;
-    bool is_running = sight.sample.state == STATE_USER;
-    if (is_running && thread->active_at_ns == thread->seen_at_ns && thread->estimate.sights.count) {
+    bool is_running = sight.sample.state == STATE_USER, is_first = !thread->estimate.sights.count;
+    if (is_running && thread->active_at_ns == thread->seen_at_ns && !is_first) {
         sampler->look_count++;
-        sampler->held_ns += held_ns;
-        sampler->running_ns += snapshot.time_ns - thread->seen_at_ns;
+        sampler->held_ns += sight.held_ns;
+        sampler->running_ns += time_ns - thread->seen_at_ns;
     }
-    bool is_quiet = thread->active_at_ns + QUIET_AFTER < snapshot.time_ns;
+    bool is_quiet = thread->active_at_ns + QUIET_AFTER < time_ns, has_worked_unseen = false;
+    recorder_note_moment(family->recorder, &thread->shared, sight.sample.time_ns);
     estimate_add(&thread->estimate, sight,
-                 !thread->estimate.sights.count ? 4 * usual_gap_ns(sampler)
-                 : is_quiet                     ? usual_gap_ns(sampler)
-                                                : NEVER);
-    bool has_worked_unseen = false;
+                 is_first   ? 4 * usual_gap_ns(sampler)
+                 : is_quiet ? usual_gap_ns(sampler)
+                            : NEVER);
     if (estimate_is_due(&thread->estimate)) {
         uint64_t cpu_before_ns = thread->estimate.ledger.cpu_ns;
         estimate_settle(&thread->estimate, family->recorder->writer,
@@ -152,11 +143,49 @@ static void look_at(struct sampler *sampler, struct member_thread *thread) {
         family_read_name(family, thread);
     }
     if (is_running || has_worked_unseen)
-        thread->active_at_ns = snapshot.time_ns;
+        thread->active_at_ns = time_ns;
     if (is_running || has_worked_unseen || sight.sample.stack != thread->latest_stack)
-        thread->same_since_ns = snapshot.time_ns;
+        thread->same_since_ns = time_ns;
     thread->latest_stack = sight.sample.stack;
-    thread->seen_at_ns = snapshot.time_ns;
+    thread->seen_at_ns = time_ns;
+}
+
+/* To stop a thread that waits is to wake it, and if every CPU is busy we would wait with it. So one that has
+ * run no longer than it takes to go back to its wait is mostly left alone. */
+static bool repeat_wait(struct sampler *sampler, struct member_thread *thread) {
+    uint64_t now = now_ns();
+    size_t count = thread->estimate.sights.count;
+    if (!thread->cpu_when_waiting_ns || !count || now > thread->stopped_at_ns + LONGEST_UNSTOPPED ||
+        cpu_meter_read_exactly(sampler->family->meter, thread->handle) >
+            thread->cpu_when_waiting_ns + GOING_BACK)
+        return false;
+    struct sight sight = thread->estimate.sights.items[count - 1];
+    sight.sample.time_ns = run_time(&sampler->family->recorder->clock, now);
+    sight.held_ns = 0;
+    take_sight(sampler, thread, sight, now);
+    plan_next_look(sampler, thread, &(struct snapshot){now});
+    return true;
+}
+
+static void look_at(struct sampler *sampler, struct member_thread *thread) {
+    struct snapshot snapshot;
+    if (repeat_wait(sampler, thread))
+        return;
+    if (!take_snapshot(thread, sampler->guardian, sampler->room, &snapshot)) {
+        if (!family_notice_end(sampler->family, thread))
+            on_refusal(sampler, thread);
+        return;
+    }
+    follow_usual(&sampler->stopping_ns, snapshot.stopping_ns);
+    struct sight sight = interpret(sampler, thread, &snapshot);
+    sight.held_ns = LESSER(snapshot.stopping_ns, (uint64_t)sampler->stopping_ns) + snapshot.copying_ns;
+    follow_usual(&sampler->holding_ns, sight.held_ns);
+    bool surely_waits = sight.sample.state > STATE_BLOCKED && !sight.may_be_working;
+    thread->cpu_when_waiting_ns =
+        surely_waits ? cpu_meter_read_exactly(sampler->family->meter, thread->handle) : 0;
+    thread->stopped_at_ns = snapshot.time_ns;
+    thread->refusals = 0;
+    take_sight(sampler, thread, sight, snapshot.time_ns);
     plan_next_look(sampler, thread, &snapshot);
 }
 

@@ -8,7 +8,8 @@
     X(SymSetOptions)                                                                                         \
     X(SymInitializeW)                                                                                        \
     X(SymCleanup)                                                                                            \
-    X(SymLoadModuleExW) X(SymGetModuleInfoW64) X(SymFromAddrW) X(SymGetLineFromAddrW64) X(SymEnumSymbolsW)   \
+    X(SymLoadModuleExW)                                                                                      \
+    X(SymGetModuleInfoW64) X(SymFromAddrW) X(SymGetLineFromAddrW64) X(SymEnumSymbolsW)                       \
         X(UnDecorateSymbolName)
 
 struct dbghelp {

@@ -69,9 +69,11 @@ static wchar_t *native_path(const char *path) {
 /* Versions of DbgHelp differ in what they put up with, so the file that it chose is checked again. */
 static bool has_loaded_match(const struct dbghelp *dbghelp, HANDLE session, uint64_t base,
                              struct file_search *search) {
-    IMAGEHLP_MODULEW64 loaded = {offsetof(IMAGEHLP_MODULEW64, MachineType)};
-    if (!dbghelp->SymGetModuleInfoW64(session, base, &loaded) || loaded.SymType != SymPdb ||
-        loaded.PdbUnmatched)
+    IMAGEHLP_MODULEW64 loaded = {sizeof loaded};
+    bool is_known = dbghelp->SymGetModuleInfoW64(session, base, &loaded);
+    loaded.SizeOfStruct = sizeof loaded - 8; /* as it was in Windows 7 */
+    is_known = is_known || dbghelp->SymGetModuleInfoW64(session, base, &loaded);
+    if (!is_known || (loaded.SymType != SymPdb && loaded.SymType != SymDia) || loaded.PdbUnmatched)
         return false;
     AUTO_FREE char *path = narrow_text(loaded.LoadedPdbName);
     AUTO_CLOSE int fd = open_regular(path);

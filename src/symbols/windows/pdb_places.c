@@ -45,18 +45,16 @@ static char *name_of(const SYMBOL_INFOW *symbol) {
 static bool find_function(const struct reader *reader, uint64_t address) {
     const SYMBOL_INFOW *symbol = reader->symbol;
     DWORD64 offset;
-    if (!reader->dbghelp->SymFromAddrW(reader->session, address, &offset, blank_symbol(reader)))
-        return false;
-    if (symbol->Tag == TAG_FUNCTION && address - symbol->Address < symbol->Size)
+    if (reader->dbghelp->SymFromAddrW(reader->session, address, &offset, blank_symbol(reader)) &&
+        symbol->Tag == TAG_FUNCTION && address - symbol->Address < symbol->Size)
         return true;
     struct pdata_function function;
-    uint64_t start, end;
-    bool is_found =
-        pdata_find(reader->namer->image, address, &function)
-            ? reader->dbghelp->SymFromAddrW(reader->session, function.entry, &offset, blank_symbol(reader)) &&
-                  symbol->Address == function.entry
-            : code_namer_extent(reader->namer, address, &start, &end) && symbol->Address >= start;
-    return is_found && (symbol->Tag == TAG_FUNCTION || symbol->Tag == TAG_PUBLIC);
+    uint64_t end;
+    if (!pdata_find(reader->namer->image, address, &function) &&
+        !code_namer_extent(reader->namer, address, &function.entry, &end))
+        return false;
+    return reader->dbghelp->SymFromAddrW(reader->session, function.entry, &offset, blank_symbol(reader)) &&
+           symbol->Address == function.entry && (symbol->Tag == TAG_FUNCTION || symbol->Tag == TAG_PUBLIC);
 }
 
 static BOOL CALLBACK on_symbol(SYMBOL_INFOW *symbol, ULONG size, void *context) {
