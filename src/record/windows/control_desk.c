@@ -5,9 +5,9 @@
 
 #define PATIENCE (10 * SECOND)
 
+/* Not by its volume, to which Wine gives another number in each process. */
 static char *name_for(struct file_identity capture) {
-    return format_text("Local\\whyslow-control-%llx-%llx", (unsigned long long)capture.device,
-                       (unsigned long long)capture.number);
+    return format_text("Local\\whyslow-control-%llx", (unsigned long long)capture.number);
 }
 
 static void map_page(HANDLE mapping, struct control_desk *desk) {
