@@ -23,6 +23,7 @@ from stages import measure_stages
 from swapping import measure_swapping
 from table import missed, row
 from targets import measure_boards
+from windows import measure_windows
 
 PROJECT = Path(__file__).resolve().parent.parent
 FACES = ["./faces", "20"]
@@ -117,7 +118,7 @@ def main() -> None:
         "sampling": measure_sampling, "engines": measure_engines, "stages": measure_stages, "causes": measure_causes,
         "swapping": measure_swapping, "compare": measure_compare, "exports": measure_exports, "imports": measure_imports,
         "merging": measure_merging, "page": measure_page, "python": measure_python, "opencl": measure_opencl,
-        "gles": measure_gles, "boards": measure_boards}
+        "gles": measure_gles, "boards": measure_boards, "windows": measure_windows}
     if not set(sys.argv[2:]) <= set(parts):
         raise SystemExit(f"The parts are: {' '.join(parts)}")
     with tempfile.TemporaryDirectory() as folder:

@@ -56,12 +56,23 @@ static void add_coff_symbols(struct symbol_table *table, const struct elf_image 
     }
 }
 
+/* An incremental link puts a table of jumps before the code, and exports those. */
+static uint64_t past_link_table(const struct elf_image *image, uint64_t address) {
+    enum { JUMP = 0xe9, JUMP_SIZE = 5 };
+    struct span before = elf_bytes_at(image, address - JUMP_SIZE), here = elf_bytes_at(image, address);
+    if (here.size <= JUMP_SIZE || here.bytes[0] != JUMP ||
+        (here.bytes[JUMP_SIZE] != JUMP && !(before.size && before.bytes[0] == JUMP)))
+        return address;
+    struct cursor distance = cursor_at(here, 1);
+    return address + JUMP_SIZE + (uint64_t)(int32_t)cursor_u32(&distance);
+}
+
 void add_pe_symbols(struct symbol_table *table, const struct elf_image *image, struct arena *texts) {
     struct pe_export export;
     /* Plain names that share an address are mostly aliases, as NtClose and ZwClose are. */
     for (uint32_t position = 0; pe_next_export(image, &position, &export);)
         add_symbol(table, image,
-                   (struct symbol){export.address, 0, export.name, "", .is_global = true, .is_weak = true,
-                                   .is_exported_only = true});
+                   (struct symbol){past_link_table(image, export.address), 0, export.name, "",
+                                   .is_global = true, .is_weak = true, .is_exported_only = true});
     add_coff_symbols(table, image, texts);
 }

@@ -123,8 +123,9 @@ static void enter_frame(const struct profile *profile, uint32_t node, struct sta
         return;
     uint32_t id = node_function(profile, node);
     /* Without a name, a program's entry point looks like any of its functions. */
-    bool is_entry = !profile->nodes.items[node].parent && function->kind == FUNCTION_KIND_STRIPPED &&
-                    facts->role == ROLE_USER;
+    uint32_t parent = profile->nodes.items[node].parent;
+    bool is_entry = (!parent || !strcmp(function_at(profile, parent)->name, "BaseThreadInitThunk")) &&
+                    function->kind == FUNCTION_KIND_STRIPPED && facts->role == ROLE_USER;
     if (is_entry) {
         facts->role = ROLE_GLUE;
         return;

@@ -9,8 +9,7 @@
     X(SymInitializeW)                                                                                        \
     X(SymCleanup)                                                                                            \
     X(SymLoadModuleExW)                                                                                      \
-    X(SymGetModuleInfoW64) X(SymFromAddrW) X(SymGetLineFromAddrW64) X(SymEnumSymbolsW)                       \
-        X(UnDecorateSymbolName)
+    X(SymGetModuleInfoW64) X(SymFromAddrW) X(SymGetLineFromAddrW64) X(SymEnumSymbolsW) X(UnDecorateSymbolName)
 
 struct dbghelp {
 #define DECLARE_MEMBER(name) __typeof__(name) *name; // NOLINT(bugprone-macro-parentheses)

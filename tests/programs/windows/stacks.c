@@ -19,9 +19,11 @@ APART static void third_part(void) {
 }
 
 SCENE(shares) {
-    TIMED(first_part);
-    TIMED(second_part);
-    TIMED(third_part);
+    for (long rounds = arguments[0] ? strtol(arguments[0], NULL, 10) : 1; rounds--;) {
+        TIMED(first_part);
+        TIMED(second_part);
+        TIMED(third_part);
+    }
 }
 
 APART static uint32_t descend(uint32_t depth) {
