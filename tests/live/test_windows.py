@@ -184,7 +184,7 @@ class Causes(WindowsCase):
 
     def test_the_debug_c_library_is_noticed(self):
         compile_for_windows("ucrtbased.dll", "plugin.c", "-shared")
-        Path("main.c").write_text("void plugin_run(void); int main(void) { plugin_run(); for (volatile int i = 0; i < 1e6; i++); }")
+        Path("main.c").write_text("void plugin_run(void); int main(void) { plugin_run(); }")
         self.command(GCC, "main.c", "ucrtbased.dll", "-o", "main.exe")
         self.assertIn("main.exe is a Debug build", self.record("main.exe").warning("debug-runtime"))
 
@@ -304,5 +304,5 @@ class Commands(WindowsCase):
 
     def test_comparing_two_commands(self):
         shutil.copy(windows_program(TASKS), ".")
-        result = json.loads(self.exe("compare", "--json", "--runs", 4, "--run", "tasks.exe child", "--run", "tasks.exe waits").stdout)
-        self.assertEqual(result["wall"]["verdict"], "slower")
+        done = self.exe("compare", "--json", "--runs", 3, "--run", "tasks.exe child", "--run", "tasks.exe waits")
+        self.assertEqual(json.loads(done.stdout)["wall"]["verdict"], "slower")

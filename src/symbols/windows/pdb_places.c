@@ -63,6 +63,8 @@ static BOOL CALLBACK on_symbol(SYMBOL_INFOW *symbol, ULONG size, void *context) 
     if (!rivals || (symbol->Tag != TAG_FUNCTION && symbol->Tag != TAG_PUBLIC))
         return TRUE;
     AUTO_FREE char *name = name_of(symbol);
+    if (!strcmp(name, "EntryPoint")) /* DbgHelp makes that one up */
+        return TRUE;
     struct rival_names *same_kind = &rivals->by_kind[symbol->Tag == TAG_PUBLIC];
     if (!same_kind->first)
         same_kind->first = copy_text(name);
