@@ -1,6 +1,7 @@
-# A short front for CMake. `make` installs nothing; cross, demo, test and bench install what they lack.
+# A short front for CMake. `make` installs nothing; the other targets install what they lack.
 PREFIX ?= /usr/local
 JOBS ?= $(shell nproc)
+FUZZ_SECONDS ?= 60
 PYTHON ?= /usr/bin/python3
 MAKEFLAGS += --no-print-directory
 
@@ -15,7 +16,7 @@ TRIPLET_armhf = arm-linux-gnueabihf
 TRIPLET_armel = arm-linux-gnueabi
 TRIPLET_x86_64 = x86_64-linux-gnu
 
-.PHONY: all cross demo test quick-test lint format bench install clean
+.PHONY: all cross demo test quick-test lint format fuzz faults bench package install clean
 
 all:
 	@command -v cmake >/dev/null || { echo 'cmake is missing. `scripts/install-packages build` installs it.'; exit 1; }
@@ -71,6 +72,27 @@ lint:
 
 format:
 	@scripts/lint --format
+
+fuzz:
+	@scripts/install-packages build test boards windows fuzz
+	@$(MAKE) all
+	@cmake -S . -B build/fuzz --log-level=WARNING -DCMAKE_C_COMPILER=clang -DWHYSLOW_SANITIZE=ON -DWHYSLOW_FUZZ=ON >/dev/null
+	@cmake --build build/fuzz --parallel $(JOBS) --target fuzz >/dev/null
+	@$(PYTHON) tests/fuzz/run.py build/fuzz $(FUZZ_SECONDS) $(TARGETS)
+
+# What `make test` only samples, and the threaded parts under ThreadSanitizer.
+faults:
+	@scripts/install-packages build test
+	@$(call build,build/checked,$(CHECKED))
+	@$(call build,build/races,-DWHYSLOW_RACES=ON)
+	@WHYSLOW_TEST_THOROUGHLY=1 $(PYTHON) tests/run.py --only test_faults build/checked
+	@$(PYTHON) tests/run.py --only Races build/races
+
+package:
+	@scripts/install-packages build package
+	@$(MAKE) all
+	@for target in $(BOARDS) x86_64; do $(MAKE) cross TARGET=$$target || exit; done
+	@scripts/package build build/packages
 
 bench:
 	@scripts/install-packages build bench boards wine

@@ -1,3 +1,11 @@
+if(WHYSLOW_TESTS OR WHYSLOW_FUZZ)
+  add_executable(fuzz fuzz/main.c fuzz/captures.c fuzz/code.c fuzz/shared_memory.c)
+  target_link_libraries(fuzz PRIVATE reporting)
+  target_link_options(fuzz PRIVATE -Wl,--wrap=finish_capture $<$<BOOL:${WHYSLOW_FUZZ}>:-fsanitize=fuzzer>)
+  target_compile_definitions(fuzz PRIVATE $<$<BOOL:${WHYSLOW_FUZZ}>:WITH_LIBFUZZER>)
+  set_target_properties(fuzz PROPERTIES RUNTIME_OUTPUT_DIRECTORY ${CMAKE_BINARY_DIR}) # beside the agent
+  add_dependencies(fuzz whyslow-agent)
+endif()
 add_executable(replay oracles/replay.c oracles/libdw_unwinder.c)
 target_link_libraries(replay PRIVATE reporting)
 add_executable(step oracles/step.c)
@@ -33,7 +41,7 @@ if(WHYSLOW_SANITIZE)
 endif()
 
 # The tests compile these themselves, in many ways. Here they only meet the warnings and the linter.
-file(GLOB programs CONFIGURE_DEPENDS programs/*.c ../examples/*.c ../bench/*.c ../bench/corpus/*/*.c)
+file(GLOB programs CONFIGURE_DEPENDS programs/*.c fuzz/seed.c ../examples/*.c ../bench/*.c ../bench/corpus/*/*.c)
 add_library(programs OBJECT ${programs})
 target_include_directories(programs PRIVATE ../include)
 target_compile_options(programs PRIVATE -fopenmp)

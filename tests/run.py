@@ -20,7 +20,8 @@ QUICK = ["test_report", "test_bad_input", "test_old_captures"]
 # These hold times against the clock, or need idle CPUs. The others run two at a time.
 ALONE = {"test_boards", "test_compare", "test_findings", "test_ledger", "test_machines", "test_merge", "test_opencv",
          "test_stages", "test_sweep", "test_windows"}
-ONCE = {"test_windows"}  # the build for Linux only reads what these record, so the last one given is enough
+# One build is enough. ASan cannot share the allocator, and is no part of a package; but it should read what Windows records.
+ON_ONE_BUILD = {"test_faults": 0, "test_package": 0, "test_windows": -1}
 DISTURBED = 0.02  # of a test's time, stolen from this machine by its host
 MORE_TRIES, MOST_DOUBTFUL = 3, 30
 SLOW_S = 8
@@ -113,7 +114,7 @@ def run_jobs(jobs: list[Job], workers: int, counts: Counter[str]) -> list[Job]:
 def run_live_tests(builds: list[Path], modules: list[str], only: str | None, counts: Counter[str]) -> None:
     sys.path.insert(0, str(TESTS / "live"))
     importlib.import_module("harness")  # so that this process owns, and removes, its folder
-    jobs = [Job(module, builds[-1:] if module in ONCE else builds, only) for module in modules]
+    jobs = [Job(module, [builds[ON_ONE_BUILD[module]]] if module in ON_ONE_BUILD else builds, only) for module in modules]
     doubtful = run_jobs([job for job in jobs if job.name in ALONE], 1, counts)
     doubtful += run_jobs([job for job in jobs if job.name not in ALONE], min(2, len(os.sched_getaffinity(0))), counts)
     for _ in range(MORE_TRIES):

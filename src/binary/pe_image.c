@@ -24,7 +24,8 @@ static uint64_t number_at(struct span bytes, uint64_t offset, size_t size) {
 static const char *section_name(const struct elf_image *image, struct span field) {
     static const char *const full_length[] = {".buildid", ".textbss"};
     char text[9] = "";
-    memcpy(text, field.bytes, 8);
+    for (size_t i = 0; i < field.size; i++)
+        text[i] = (char)field.bytes[i];
     struct cursor name =
         *text == '/' ? cursor_at(image->pe.strings, strtoull(text + 1, NULL, 10)) : cursor_over(field);
     for (size_t i = 0; i < COUNT_OF(full_length); i++)

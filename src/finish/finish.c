@@ -11,10 +11,12 @@ void finish_recording(struct recorder *recorder, uint64_t start_ns, const struct
     if (recorder->writer->chunks.failure)
         return;
     uint64_t end_unix_ns = clock_ns(CLOCK_REALTIME), start_unix_ns = end_unix_ns - (now_ns() - start_ns);
+    struct search_paths own_paths = *paths;
+    own_paths.is_own_run = true;
     struct naming_jobs jobs = {0};
     ARRAY_EACH (each, recorder->modules.all) {
         struct recorded_module *module = *each;
-        struct naming_job job = {{&module->record, paths, module->file.fd, module->file.is_from_memory,
+        struct naming_job job = {{&module->record, &own_paths, module->file.fd, module->file.is_from_memory,
                                   module->file.copy ? module->file.image.file : (struct span){0},
                                   .start_unix_ns = start_unix_ns, .end_unix_ns = end_unix_ns,
                                   .labels = recorder->stacks.labels.items,

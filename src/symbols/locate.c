@@ -118,7 +118,7 @@ bool find_binary(struct file_search *search, struct elf_file *binary) {
     struct wanted wanted = wanted_module(search, binary);
     const char *sysroot = search->paths->sysroot, *path = search->module->path;
     return (sysroot && try_path(&wanted, "%s%s", sysroot, path)) || try_symbol_folders(&wanted) ||
-           try_path(&wanted, "%s", path) || try_perf_cache(&wanted);
+           (may_reach(search->paths, path) && try_path(&wanted, "%s", path)) || try_perf_cache(&wanted);
 }
 
 static bool try_system(const struct wanted *wanted, const char *root) {
@@ -126,9 +126,10 @@ static bool try_system(const struct wanted *wanted, const char *root) {
     const char *link = wanted->link_name;
     if (try_build_id(wanted, root, SYSTEM_DEBUG_FOLDER))
         return true;
-    return *link && (try_path(wanted, "%s%s/%s", root, folder, link) ||
-                     try_path(wanted, "%s%s/.debug/%s", root, folder, link) ||
-                     try_path(wanted, "%s" SYSTEM_DEBUG_FOLDER "%s/%s", root, folder, link));
+    return *link && may_reach(wanted->search->paths, folder) &&
+           (try_path(wanted, "%s%s/%s", root, folder, link) ||
+            try_path(wanted, "%s%s/.debug/%s", root, folder, link) ||
+            try_path(wanted, "%s" SYSTEM_DEBUG_FOLDER "%s/%s", root, folder, link));
 }
 
 static bool try_everywhere(const struct wanted *wanted) {

@@ -11,7 +11,13 @@ struct search_paths {
     ARRAY(const char *) source_folders;
     const char *sysroot;
     const char *perf_cache; /* where perf keeps copies of binaries; NULL unless its file is being imported */
+    bool is_own_run;        /* the paths are of this machine's making, and not a capture's */
 };
+
+/* Windows logs in to any server that a path names. */
+static inline bool may_reach(const struct search_paths *paths, const char *path) {
+    return paths->is_own_run || strspn(path, "/\\") < 2;
+}
 
 struct file_search {
     const struct module_record *module;

@@ -2,6 +2,7 @@
 
 #include "base/encoding.h"
 #include "base/file.h"
+#include "symbols/source_code.h"
 
 /* Tries each ending of the path, longest first: the tree may have been anywhere when it was compiled. */
 static char *find_in_folders(const char *path, const struct search_paths *paths) {
@@ -47,14 +48,14 @@ static bool is_newer(int fd, const struct module_record *module) {
 
 static int open_source(const char *path, const struct module_record *module, const struct search_paths *paths,
                        struct module_names *names) {
-    int fd = path_is_absolute(path) ? open_regular(path) : -1;
+    int fd = path_is_absolute(path) && may_reach(paths, path) ? open_source_code(path) : -1;
     if (fd >= 0 && !is_newer(fd, module))
         return fd;
     bool is_stale = fd >= 0;
     close_fd(&fd);
     AUTO_FREE char *found = find_in_folders(path, paths);
     if (found && !has_rival(path, found, paths, names))
-        return open_regular(found);
+        return open_source_code(found);
     if (is_stale && !names->problem) {
         AUTO_FREE char *problem = module->kind == MODULE_PYTHON
                                       ? format_text("%s has changed since it was run, so its text is not "

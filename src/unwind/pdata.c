@@ -145,7 +145,7 @@ static struct rule_row row_of(const struct undoing *frame) {
                            .return_column = RIP,
                            .is_signal_frame = frame->has_machine_frame};
     row.registers[RIP] = (struct value_rule){RULE_AT_CFA, .offset = -WORD};
-    for (uint8_t number = 0; number < RIP; number++)
+    for (unsigned number = 0; number < RIP; number++)
         if (frame->saved >> number & 1)
             row.registers[number] = (struct value_rule){RULE_AT_CFA, .offset = frame->places[number] - cfa};
     return row;

@@ -238,7 +238,9 @@ uint64_t unplaced_address(const struct unwind_start *start, const struct unwound
         return 0;
     struct walk walk = {.start = start, .registers = result->last_registers};
     struct code_site *site = walk_locate(&walk, last->address, last->is_return).site;
-    const struct frame_rule *rule = site->rule ? site->rule : site_derived_rule(last->region->module, site);
+    const struct frame_rule *rule = !site        ? NULL
+                                    : site->rule ? site->rule
+                                                 : site_derived_rule(last->region->module, site);
     struct rule_input input = walk_input(&walk);
     struct caller_state caller;
     bool is_found = rule && rule_find_return(rule, &input, &caller) == RULE_HOLDS;

@@ -1,7 +1,7 @@
 #include "record/hooks/call_ends.h"
 
-#include "machine/x86_patch.h"
 #include "record/hooks/plan.h"
+#include "record/hooks/x86_patch.h"
 
 #include <elf.h>
 

@@ -2,7 +2,7 @@
 
 #include "base/file.h"
 #include "base/text.h"
-#include "machine/x86_patch.h"
+#include "record/hooks/x86_patch.h"
 
 #include <elf.h>
 

@@ -44,7 +44,7 @@ static char *find_nearby(struct file_search *search, const char *linked_path, co
             find_in_tree(*folder, MAX_SEARCHED_ENTRIES, try_if_named, &wanted))
             return found;
     AUTO_FREE char *folder = path_folder(binary_path), *beside = format_text("%s/%s", folder, wanted.name);
-    if (!try_pdb(&wanted, beside) && path_has_drive(linked_path))
+    if (!(may_reach(search->paths, beside) && try_pdb(&wanted, beside)) && path_has_drive(linked_path))
         try_pdb(&wanted, linked_path);
     return found;
 }

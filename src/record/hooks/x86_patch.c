@@ -1,4 +1,4 @@
-#include "machine/x86_patch.h"
+#include "record/hooks/x86_patch.h"
 
 #include <Zydis/Zydis.h>
 
