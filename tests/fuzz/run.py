@@ -59,13 +59,22 @@ def imports(whyslow: Path) -> Iterator[bytes]:
     run("./counted")
     yield Path("gmon.out").read_bytes()
     for options in ["-g"], ["--call-graph", "dwarf,256", "-z"]:
-        run("perf", "record", "-e", "cpu-clock:u", "-F", "200", "--no-bpf-event", *options, "./counted")
+        run("perf", "record", "-e", "cpu-clock:u", "-F", "200", "--no-bpf-event", "-o", "perf.data", *options, "./counted")
         yield Path("perf.data").read_bytes()
 
 
+def captures(whyslow: Path) -> Iterator[bytes]:
+    """Brief ones are many times as quick to try."""
+    yield from (path.read_bytes() for path in TESTS.glob("captures/*.whyslow"))
+    run("gcc", "-O2", "-g", "-pthread", f"-I{TESTS.parent}/include", TESTS / "programs/steady.c", "-o", "steady")
+    for words in ["./counted"], ["--stage", "stir", "-e", "page-faults", "./steady"]:
+        run(whyslow, "record", "--duration", "0.02", *words)
+        yield Path("profile.whyslow").read_bytes()
+
+
 def write_seeds(whyslow: Path) -> None:
-    seeds = {"capture": [records_of(path.read_bytes()) for path in TESTS.glob("captures/*.whyslow")],
-             "import": list(imports(whyslow)), "binary": list(binaries()), "replay": list(machine_code()),
+    seeds = {"import": list(imports(whyslow)), "capture": list(map(records_of, captures(whyslow))),
+             "binary": list(binaries()), "replay": list(machine_code()),
              "channel": [bytes([kind, 1, 1, 0xc8, 1]) + bytes(200) for kind in range(1, 16)],
              "stages": [bytes([0, 8, 1, 11, 0, 1, 11, 2, 9, 3, 4, 3, 3, 5, 0x80, 0x80, 4])]}
     for target, inputs in seeds.items():

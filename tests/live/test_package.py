@@ -53,6 +53,6 @@ class Packages(Case):
         self.assertEqual(complete("report", "--fi"), ["--findings"])
         self.assertEqual(complete("export", "--format", "f"), ["firefox", "folded"])
         self.assertEqual(complete("record", "--", "./program", "--"), [])
-        script = 'compadd() { print -l ${(P)2} }; words=($2 report --); CURRENT=3; PREFIX=--fi; words[3]=--fi; source $1'
+        script = 'compadd() { print -l -- ${(P)2} }; words=($2 report --); CURRENT=3; PREFIX=--fi; words[3]=--fi; source $1'
         self.assertIn("--findings", self.command("zsh", "-c", script, "-", prefix / "share/zsh/site-functions/_whyslow",
                                                  self.executable).stdout.split())

@@ -42,7 +42,7 @@ class Untrusted(Case):
         self.assertNotIn("hunter2", self.page_text(capture))
         self.assertNotIn("hunter2", self.page_text("--source", ".", capture))
         capture = self.capture_that_names("id_key")
-        self.assertEqual({row["source"] for row in Profile(self, capture, options=["--source", "."]).report["lines"]} - {None}, {""})
+        self.assertEqual({row["source"] for row in Profile(self, capture, options=["--source", "."]).report["lines"]}, {None})
 
     def test_names_run_nothing_and_write_nothing(self):
         name = "$(touch ran);`touch ran`../../written"
