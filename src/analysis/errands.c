@@ -42,13 +42,15 @@ static enum errand errand_of_name(const char *name) {
     if (IS_ANY(name, "malloc", "calloc", "realloc", "free", "cfree", "memalign", "posix_memalign",
                "aligned_alloc", "cv::fastMalloc", "cv::fastFree") ||
         STARTS_WITH_ANY(name, "operator new", "operator delete", "int_malloc", "int_free", "tc_malloc",
-                        "tc_free", "je_", "mi_malloc", "mi_free", "scalable_"))
+                        "tc_free", "je_", "mi_malloc", "mi_free", "scalable_", "runtime.mallocgc",
+                        "runtime.gcBgMarkWorker"))
         return ERRAND_ALLOCATE;
-    if (STARTS_WITH_ANY(name, "memcpy", "memmove", "mempcpy", "memset", "bzero", "strcpy", "stpcpy"))
+    if (STARTS_WITH_ANY(name, "memcpy", "memmove", "mempcpy", "memset", "bzero", "strcpy", "stpcpy",
+                        "runtime.memmove", "runtime.memclr"))
         return ERRAND_COPY;
     if (STARTS_WITH_ANY(name, "pthread_mutex_", "pthread_rwlock_", "lll_lock_w", "mtx_", "GOMP_critical_",
                         "GOMP_atomic_", "omp_set_lock", "omp_unset_lock", "kmpc_critical",
-                        "kmpc_end_critical"))
+                        "kmpc_end_critical", "sync.(*Mutex).", "sync.(*RWMutex)."))
         return ERRAND_MUTEX;
     if (IS_ANY(name, "pthread_spin_lock", "sched_yield", "pthread_yield", "thrd_yield"))
         return ERRAND_SPIN;
@@ -138,7 +140,10 @@ struct stack_errand *find_errands(const struct profile *profile, const struct st
         /* A sanitizer starts threads, and sorts, in wrappers of its own. */
         if (errand->errand == ERRAND_CHECK && facts[node].role == ROLE_USER)
             errand->errand = ERRAND_NONE;
-        if (!errand->errand ||
+        /* An allocator's own thread waits for work on a condition, which holds nobody up. */
+        bool is_idle = errand->errand == ERRAND_ALLOCATE && (of_functions[function] == ERRAND_COORDINATE ||
+                                                             of_functions[function] == ERRAND_TIMED_WAIT);
+        if (!errand->errand || is_idle ||
             (errand->errand == ERRAND_MATH && of_functions[function] == ERRAND_SOFT_FLOAT)) {
             errand->errand = of_functions[function];
             errand->first = function;

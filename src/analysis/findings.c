@@ -189,7 +189,8 @@ static void describe(struct wording *wording, uint32_t id) {
     const struct profile_module *module = &profile->modules.items[function->module];
     AUTO_FREE char *everywhere =
         format_text("Code all over %s", module->is_python ? "the program" : module->name);
-    wording->subject = share < 0.3 && !is_of_whole_program ? everywhere : largest;
+    wording->is_spread = share < 0.3 && !is_of_whole_program;
+    wording->subject = wording->is_spread ? everywhere : largest;
     if (!describe_in_script(wording)) {
         cause_kinds[cause].describe(wording);
         advise_script(wording);

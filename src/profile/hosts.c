@@ -8,7 +8,9 @@ enum { FARTHEST_HOST = 256 };
 
 bool is_startup_function(const struct profile *profile, uint32_t function) {
     static const char *const prefixes[] = {"__libc_start_", "__libc_init", "start_thread", "__pthread_start"};
-    static const char *const names[] = {"_start", "_start_c", "clone", "clone3", "__clone", "__clone3"};
+    static const char *const names[] = {"_start",      "_start_c", "clone",          "clone3",
+                                        "__clone",     "__clone3", "runtime.goexit", "runtime.goexit.abi0",
+                                        "runtime.main"};
     const char *name = profile->functions.items[function].name;
     for (size_t i = 0; i < COUNT_OF(prefixes); i++)
         if (starts_with(name, prefixes[i]))
@@ -17,6 +19,15 @@ bool is_startup_function(const struct profile *profile, uint32_t function) {
         if (!strcmp(name, names[i]))
             return true;
     return is_windows_startup(name);
+}
+
+bool is_standard_library_source(const char *file) {
+    if (ends_with(file, ".rs"))
+        return starts_with(file, "/rustc/") || strstr(file, "/src/rustc-");
+    return (ends_with(file, ".go") || ends_with(file, ".s")) &&
+           (STARTS_WITH_ANY(file, "/usr/lib/go", "/usr/share/go-", "/usr/local/go/") ||
+            strstr(file, "/src/runtime/") || strstr(file, "/src/sync/") ||
+            strstr(file, "/src/internal/bytealg/"));
 }
 
 static bool is_plumbing(const struct profile *profile, const struct profile_line *line) {
@@ -34,9 +45,9 @@ static bool is_plumbing(const struct profile *profile, const struct profile_line
     /* The last two are for a C library that is linked in. */
     return function->kind > FUNCTION_KIND_STRIPPED ||
            profile->modules.items[function->module].is_interpreter || !strcmp(function->name, WORKER_NAME) ||
-           starts_with(line->file, "/usr/include/") || starts_with(function->name, "std::") ||
-           is_startup_function(profile, line->function) || starts_with(function->name, "__") ||
-           starts_with(function->name, "pthread_");
+           starts_with(line->file, "/usr/include/") || is_standard_library_source(line->file) ||
+           starts_with(function->name, "std::") || is_startup_function(profile, line->function) ||
+           starts_with(function->name, "__") || starts_with(function->name, "pthread_");
 }
 
 uint32_t asking_line(const struct profile *profile, uint32_t node) {

@@ -11,3 +11,5 @@ uint32_t asking_line(const struct profile *profile, uint32_t node);
 
 /* What runs before main or a thread's own function, and so says nothing about the program. */
 bool is_startup_function(const struct profile *profile, uint32_t function);
+/* Of Go or Rust, whose libraries are linked in with their lines. */
+bool is_standard_library_source(const char *file);

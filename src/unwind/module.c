@@ -149,6 +149,12 @@ static void find_rule_in_pe(struct unwind_module *module, struct code_site *site
                                  module->thread_entries[i] == (has_entry ? function.entry : site->address);
 }
 
+/* A goroutine's first function returns to just inside runtime.goexit: a NOP, a call and a NOP. */
+static bool is_end_of_goroutine(struct code *code, uint64_t address) {
+    return code->arch->id == ARCH_X86_64 && code_matches(code, address - 1, "\x90\xe8", 2) &&
+           code_matches(code, address + 5, "\x90\xcc", 2);
+}
+
 struct code_site *unwind_module_new_site(struct unwind_module *module, uint64_t address, bool is_return) {
     struct code_site *site = arena_allocate(&module->storage, sizeof *site);
     map_put_pointer(&module->sites, address << 1 | is_return, site);
@@ -156,6 +162,11 @@ struct code_site *unwind_module_new_site(struct unwind_module *module, uint64_t 
     site->is_return = is_return;
     if (is_return)
         site->call_kind = (uint8_t)code_call_before(&module->code, address, &site->call_target);
+    if (is_return && !site->call_kind && is_end_of_goroutine(&module->code, address)) {
+        site->call_kind = CALL_INDIRECT;
+        site->is_thread_entry = true;
+        return site;
+    }
     if (module->image && module->image->is_pe) {
         find_rule_in_pe(module, site);
         return site;

@@ -11,9 +11,9 @@ struct wording {
     const struct profile_sample *sample; /* a typical one */
     const struct spot *spot;             /* its; the spot with id 0 if it has none */
     const struct hot_loop *loop;
-    const char *subject; /* the function to name: the user's own, or the library's that it called */
-    const char *errand;  /* the function that does the work for it, or "" */
-    bool is_in_library;
+    const char *subject;           /* the function to name: the user's own, or the library's that it called */
+    const char *errand;            /* the function that does the work for it, or "" */
+    bool is_in_library, is_spread; /* the latter: over many functions */
     struct profile_finding *finding;
     struct buffer headline, explanation, advice;
 };

@@ -172,9 +172,12 @@ void describe_system_calls(struct wording *wording) {
         &wording->advice,
         is_counted && each >= SMALL_TRANSFER ? "move fewer bytes through the kernel: keep what was read, map "
                                                "the file, or use a more compact format."
-        : reads || writes || STARTS_WITH_ANY(call, "send", "recv")
-            ? "transfer 64 kB or more in each call, through a buffer; do not flush each line (std::endl "
-              "does)."
+        : reads || starts_with(call, "recv")
+            ? "read 64 kB or more in each call, through a buffer; of many small files, read fewer."
+        : writes || starts_with(call, "send")
+            ? "write 64 kB or more in each call, through a buffer; do not flush each line (std::endl does)."
+        : strstr(call, "poll") || strstr(call, "select")
+            ? "handle more for each waking, as by sending requests in batches."
         : STARTS_WITH_ANY(call, "clone", "fork", "vfork", "execve", "NtCreateThread", "NtCreateUserProcess")
             ? "start threads or processes once, and hand them work."
         : STARTS_WITH_ANY(call, "futex", "NtAlertThread", "NtSetEvent", "NtReleaseSemaphore")

@@ -1,6 +1,7 @@
 /* Code that is busy computing, with nothing in its way. */
 #include "analysis/causes/causes.h"
 #include "arch/arch.h"
+#include "base/text.h"
 
 #include <inttypes.h>
 
@@ -9,7 +10,7 @@ static void end_with_threads(struct wording *wording) {
     double threads = GREATER(wording->suspicion->cpu_s / wording->suspicion->wall_s, 1);
     add_evidence(wording, "threads", threads);
     if (threads >= 1.25)
-        buffer_format(&wording->explanation, ", on %.1f CPUs", threads);
+        buffer_format(&wording->explanation, ". It runs on %.1f CPUs", threads);
     buffer_append(&wording->explanation, ".");
     mention_possible_bandwidth(wording);
     if (threads < 1.25 && run->cpu_count > 1 && run->cpu_s + run->runnable_s < 1.1 * run->wall_s &&
@@ -34,6 +35,20 @@ static const char *vector_flags(const struct wording *wording) {
                                                             : " -march=native.";
 }
 
+static bool takes_c_flags(const struct wording *wording) {
+    const struct profile *profile = wording->inquiry->profile;
+    const char *file = profile->lines.items[profile->nodes.items[wording->finding->node].line].file;
+    return !ends_with(file, ".go") && !ends_with(file, ".rs");
+}
+
+static bool is_in_reference_blas(const struct wording *wording) {
+    const struct profile *profile = wording->inquiry->profile;
+    return strstr(
+        profile->modules.items[profile->functions.items[node_function(profile, wording->sample->node)].module]
+            .path,
+        "/blas/libblas.so");
+}
+
 void describe_scalar_compute(struct wording *wording) {
     if (wording->inquiry->errands[wording->sample->node].errand == ERRAND_MUTEX ||
         (wording->spot->studied && wording->spot->studied->work == WORK_ATOMIC)) {
@@ -44,14 +59,21 @@ void describe_scalar_compute(struct wording *wording) {
     buffer_append(&wording->explanation, wording->loop->replays
                                              ? "Its code is scalar, and no wait for memory was found in it"
                                              : "Its code is scalar; its use of memory was not seen");
-    buffer_append(&wording->advice,
-                  wording->is_in_library
-                      ? "call it less often or on less data, or look for a type, a mode or a build of the "
-                        "library that has vector code."
-                      : "find a way to do less; or, if the loop's turns are independent, vectorize it with "
-                        "-O3");
-    if (!wording->is_in_library)
-        buffer_append(&wording->advice, vector_flags(wording));
+    if (is_in_reference_blas(wording))
+        buffer_append(&wording->advice, "install OpenBLAS (on Debian, libopenblas0). This is the reference "
+                                        "BLAS, which is many times slower.");
+    else if (wording->is_spread)
+        buffer_append(&wording->advice, "give it less to do, since no one place would gain much.");
+    else if (wording->is_in_library)
+        buffer_append(&wording->advice, "call it less often or on less data, or look for a type, a mode or a "
+                                        "build of the library that has vector code.");
+    else if (!takes_c_flags(wording))
+        buffer_append(&wording->advice, "find a way to do less.");
+    else
+        buffer_format(
+            &wording->advice,
+            "find a way to do less; or, if the loop's turns are independent, vectorize it with -O3%s",
+            vector_flags(wording));
     end_with_threads(wording);
 }
 
@@ -67,7 +89,7 @@ void describe_vector_compute(struct wording *wording) {
     }
     buffer_append(&wording->advice,
                   "give it less to do: a smaller input, a narrower type, or a cheaper method.");
-    if (widest > bits && !wording->is_in_library)
+    if (widest > bits && !wording->is_in_library && takes_c_flags(wording))
         buffer_format(&wording->advice, " For the wider vectors, build with -O3%s", vector_flags(wording));
     end_with_threads(wording);
 }

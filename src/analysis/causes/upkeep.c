@@ -3,7 +3,7 @@
 #include "base/text.h"
 
 #define SLOWEST_FAULT_S 2e-3 /* of a huge page, in a virtual machine */
-enum { FEWEST_MAJOR_FAULTS = 100, PAGE = 4096 };
+enum { FEWEST_MAJOR_FAULTS = 100, PAGE = 4096, MANY_PROCESSES = 50 };
 
 static const double *gauges_of(const struct inquiry *inquiry) {
     return inquiry->profile->run.overall.gauges;
@@ -71,7 +71,10 @@ void describe_page_faults(struct wording *wording) {
     add_evidence(wording, "resident_bytes", resident);
     buffer_append(
         &wording->advice,
-        profile_is_of_windows(wording->inquiry->profile)
+        wording->inquiry->profile->run.process_count >= MANY_PROCESSES
+            ? "start fewer processes, and give each more to do: every one has to touch its libraries and its "
+              "heap afresh."
+        : profile_is_of_windows(wording->inquiry->profile)
             ? "keep the buffer and use it again: large blocks go back to the system when they are freed."
         : repeats ? "keep the buffer and use it again: large blocks go back to the kernel when they are "
                     "freed. Without a rebuild, set MALLOC_TOP_PAD_=1000000000 and MALLOC_MMAP_MAX_=0."

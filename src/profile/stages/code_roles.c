@@ -59,7 +59,8 @@ static enum code_role node_role(const struct profile *profile, uint32_t node, en
     if (starts_with(function->name, "cv::") && !is_in_header && !profile->nodes.items[node].is_inlined)
         return ROLE_LIBRARY;
     bool is_foreign =
-        is_in_header || (has_lines && !line->number) || is_startup_function(profile, line->function) ||
+        is_in_header || is_standard_library_source(line->file) || (has_lines && !line->number) ||
+        is_startup_function(profile, line->function) ||
         STARTS_WITH_ANY(function->name, "std::", "__", "_IO_", "pthread_", "execute_native_thread", "cv::");
     return is_foreign && strcmp(function->name, "main") != 0 ? ROLE_GLUE : ROLE_USER;
 }
@@ -167,13 +168,8 @@ static uint32_t *find_wanted(struct stage_map *map) {
     return stages;
 }
 
-struct stack_facts *find_roles(const struct profile *profile) {
-    AUTO_FREE bool *has_lines = NEW_ARRAY(bool, profile->modules.count);
-    ARRAY_EACH (line, profile->lines)
-        has_lines[profile->functions.items[line->function].module] |= line->number != 0;
-    AUTO_FREE uint8_t *module_roles = NEW_ARRAY(uint8_t, profile->modules.count);
-    for (size_t id = 0; id < profile->modules.count; id++)
-        module_roles[id] = (uint8_t)module_role(&profile->modules.items[id], has_lines[id]);
+static struct stack_facts *follow_roles(const struct profile *profile, const uint8_t *module_roles,
+                                        const bool *has_lines) {
     struct stack_facts *all = NEW_ARRAY(struct stack_facts, profile->nodes.count);
     for (uint32_t node = 1; node < profile->nodes.count; node++) {
         struct stack_facts *facts = &all[node];
@@ -183,6 +179,56 @@ struct stack_facts *find_roles(const struct profile *profile) {
         enter_frame(profile, node, facts);
     }
     return all;
+}
+
+/* The library to which a stripped program hands nearly all of its run, from its first function; or 0. */
+static uint32_t launched_module(const struct profile *profile, const struct stack_facts *all) {
+    AUTO_FREE double *call_s = NEW_ARRAY(double, profile->nodes.count);
+    uint32_t best = 0;
+    double all_s = 0;
+    for (uint32_t node = 1; node < profile->nodes.count; node++) {
+        double seconds = all[node].user ? profile->nodes.items[node].cost.self_s : 0;
+        all_s += seconds;
+        call_s[all[node].library_call] += seconds;
+        best = call_s[all[node].library_call] > call_s[best] ? all[node].library_call : best;
+    }
+    uint32_t user = all[best].user;
+    bool is_launcher = best && function_at(profile, user)->kind == FUNCTION_KIND_STRIPPED &&
+                       !all[profile->nodes.items[user].parent].user;
+    return is_launcher && call_s[best] > 0.95 * all_s ? function_at(profile, best)->module : 0;
+}
+
+static double share_in_named_calls(const struct profile *profile, const struct stack_facts *all) {
+    double named_s = 0, all_s = 1e-9;
+    for (uint32_t node = 1; node < profile->nodes.count; node++) {
+        double seconds = all[node].user ? profile->nodes.items[node].cost.self_s : 0;
+        all_s += seconds;
+        named_s += all[node].library_call &&
+                           function_at(profile, all[node].library_call)->kind == FUNCTION_KIND_NAMED
+                       ? seconds
+                       : 0;
+    }
+    return named_s / all_s;
+}
+
+struct stack_facts *find_roles(const struct profile *profile) {
+    AUTO_FREE bool *has_lines = NEW_ARRAY(bool, profile->modules.count);
+    ARRAY_EACH (line, profile->lines)
+        has_lines[profile->functions.items[line->function].module] |= line->number != 0;
+    AUTO_FREE uint8_t *module_roles = NEW_ARRAY(uint8_t, profile->modules.count);
+    for (size_t id = 0; id < profile->modules.count; id++)
+        module_roles[id] = (uint8_t)module_role(&profile->modules.items[id], has_lines[id]);
+    struct stack_facts *all = follow_roles(profile, module_roles, has_lines);
+    /* Some programs, such as ImageMagick's, are only a launcher. The real one is a library that calls others.
+     */
+    uint32_t launched = launched_module(profile, all);
+    if (!launched)
+        return all;
+    module_roles[launched] = ROLE_USER;
+    struct stack_facts *deeper = follow_roles(profile, module_roles, has_lines);
+    bool is_better = share_in_named_calls(profile, deeper) > 0.8;
+    free(is_better ? all : deeper);
+    return is_better ? deeper : all;
 }
 
 struct stack_facts *find_stack_facts(struct stage_map *map) {
