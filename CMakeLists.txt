@@ -63,7 +63,7 @@ elseif(WHYSLOW_RACES)
   add_link_options(-fsanitize=thread)
 endif()
 if(WHYSLOW_FUZZ)
-  add_compile_options(-fsanitize=fuzzer-no-link)
+  add_compile_options(-fsanitize=fuzzer-no-link -fno-sanitize-coverage=trace-cmp)
 endif()
 
 function(need_library target library header)

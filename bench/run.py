@@ -18,6 +18,7 @@ from measure import PERF, Whyslow, Words, own_seconds, perf_whole_stacks, run, t
 from merging import measure_merging
 from opencl import measure_opencl
 from page import measure_page
+from scale import measure_scale
 from scripts import measure_python
 from stages import measure_stages
 from swapping import measure_swapping
@@ -118,7 +119,7 @@ def main() -> None:
         "sampling": measure_sampling, "engines": measure_engines, "stages": measure_stages, "causes": measure_causes,
         "swapping": measure_swapping, "compare": measure_compare, "exports": measure_exports, "imports": measure_imports,
         "merging": measure_merging, "page": measure_page, "python": measure_python, "opencl": measure_opencl,
-        "gles": measure_gles, "boards": measure_boards, "windows": measure_windows}
+        "gles": measure_gles, "boards": measure_boards, "windows": measure_windows, "scale": measure_scale}
     if not set(sys.argv[2:]) <= set(parts):
         raise SystemExit(f"The parts are: {' '.join(parts)}")
     with tempfile.TemporaryDirectory() as folder:

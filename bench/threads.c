@@ -26,7 +26,11 @@ static void *idle(void *unused) {
     return unused;
 }
 
+/* Or the first would keep the rest from being started. */
+static pthread_rwlock_t start_line = PTHREAD_RWLOCK_INITIALIZER;
+
 static void *busy(void *unused) {
+    pthread_rwlock_rdlock(&start_line);
     for (;;)
         crunch(1000000);
     return unused;
@@ -54,6 +58,7 @@ int main(int word_count, char **words) {
         for (char byte = 0; count > 0 && write(there[1], &byte, 1) == 1 && read(back[0], &byte, 1) == 1;)
             count -= 2;
     }
+    pthread_rwlock_wrlock(&start_line);
     for (; count > 0; count--) {
         pthread_create(&thread, NULL,
                        !strcmp(words[1], "idle")   ? idle
@@ -63,6 +68,7 @@ int main(int word_count, char **words) {
         if (!strcmp(words[1], "brief"))
             pthread_join(thread, NULL);
     }
+    pthread_rwlock_unlock(&start_line);
     sleep((unsigned)strtol(words[3], NULL, 10));
     printf("seconds: %.4f\n", seconds_now() - start);
     return 0;

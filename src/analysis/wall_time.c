@@ -1,6 +1,7 @@
 #include "analysis/wall_time.h"
 
 #include "base/clock.h"
+#include "base/sort.h"
 
 enum { MOST_SLICES = 1 << 20, MOST_VISITS = 1 << 25 };
 
@@ -15,12 +16,6 @@ struct turn {
     uint32_t thread, index;
     double gap_s; /* before it, in which its thread was neither sampled nor seen to be blocked */
 };
-
-static int compare_turns(const void *left, const void *right) {
-    const struct turn *one = left, *other = right;
-    return one->thread != other->thread ? ORDER(one->thread, other->thread)
-                                        : ORDER(one->time_ns, other->time_ns);
-}
 
 /* The profile spreads a thread's wait for a CPU evenly over its samples. It really lies in the gaps between
  * them, which would otherwise look idle. */
@@ -63,7 +58,7 @@ static void find_spans(const struct profile *profile, struct wall_time *wall) {
         turns[i] = (struct turn){wall->samples[i].time_ns, wall->samples[i].thread, i};
         wall->spans_s[i] = wall->samples[i].cpu_s + wall->samples[i].wait_s;
     }
-    qsort(turns, count, sizeof *turns, compare_turns);
+    turns = sort_by_group_and_key(turns, count, sizeof *turns, offsetof(struct turn, thread));
     for (size_t first = 0, end = 0; first < count; first = end) {
         while (end < count && turns[end].thread == turns[first].thread)
             end++;
@@ -104,9 +99,9 @@ struct slice_walk slice_walk_start(const struct wall_time *wall, const struct pr
 bool slice_walk_next(const struct wall_time *wall, struct slice_walk *walk) {
     if (walk->at_ns >= walk->end_ns)
         return false;
-    walk->slice = (size_t)(walk->at_ns / wall->slice_ns);
-    uint64_t length_ns = LESSER(walk->end_ns - walk->at_ns, wall->slice_ns - walk->at_ns % wall->slice_ns);
-    walk->seconds = ns_seconds(length_ns);
+    walk->slice = walk->seconds > 0 ? walk->slice + 1 : (size_t)(walk->at_ns / wall->slice_ns);
+    uint64_t length_ns = LESSER(walk->end_ns, (walk->slice + 1) * wall->slice_ns) - walk->at_ns;
+    walk->seconds = 1e-9 * (double)(int64_t)length_ns;
     walk->at_ns += length_ns;
     return true;
 }

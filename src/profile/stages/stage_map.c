@@ -1,6 +1,7 @@
 #include "profile/stages/stage_map.h"
 
 #include "base/clock.h"
+#include "base/sort.h"
 #include "profile/devices/device_costs.h"
 #include "profile/python.h"
 #include "profile/ranking.h"
@@ -15,13 +16,6 @@ struct device_calls {
     struct mapped_sample *items;
     size_t count, capacity;
 };
-
-static int compare_samples(const void *left, const void *right) {
-    const struct mapped_sample *one = left, *other = right;
-    int order = ORDER(one->lane, other->lane);
-    order = order ? order : ORDER(one->seen_ns, other->seen_ns);
-    return order ? order : ORDER(one->index, other->index);
-}
 
 static void add_samples(struct stack_builder *builder, const struct lane_accounts *accounts,
                         struct stage_map *map) {
@@ -42,7 +36,10 @@ static void add_samples(struct stack_builder *builder, const struct lane_account
                                                         .origin = {sample.stack, sample.end}});
     }
     ARRAY_EXTEND(map->sample_contexts, index);
-    ARRAY_SORT(map->samples, compare_samples);
+    map->samples.items =
+        sort_by_group_and_key(map->samples.items, map->samples.count, sizeof *map->samples.items,
+                              offsetof(struct mapped_sample, lane));
+    map->samples.capacity = map->samples.count;
     for (size_t i = 0; i < map->samples.count; i++) {
         struct mapped_lane *lane = &map->lanes.items[map->samples.items[i].lane];
         lane->first_sample = lane->end_sample ? lane->first_sample : i;
@@ -129,6 +126,14 @@ static uint32_t phase_stage(struct stage_map *map, const struct mapped_sample *s
 }
 
 /* Marks come first, then what the stack shows, and then a region, which lies within a library call. */
+static bool are_named_alike(struct stage_map *map, uint32_t one, uint32_t other) {
+    uint32_t known = map_id(&map->likenesses, key_pair(one, other));
+    if (!known)
+        map_put_id(&map->likenesses, key_pair(one, other),
+                   known = 1 + name_likeness(map->stages.items[one].name, map->stages.items[other].name));
+    return known - 1 >= SAME_WHEN_SHORT;
+}
+
 static uint32_t own_context(struct stage_map *map, const struct mapped_sample *sample,
                             const struct stack_facts *facts, uint32_t library) {
     const struct mapped_call *call = call_at(map, sample->lane, sample->seen_ns);
@@ -138,10 +143,9 @@ static uint32_t own_context(struct stage_map *map, const struct mapped_sample *s
     struct stage_context last = map->contexts.items[timed];
     bool ends_in_region = map->stages.items[last.stage].source == SOURCE_REGION;
     uint32_t context = context_append(map, ends_in_region ? last.parent : timed, facts->wanted, TENURE_OWN);
-    const struct mapped_stage *innermost = &map->stages.items[map->contexts.items[context].stage];
-    bool is_named_otherwise =
-        context && library && innermost->source != SOURCE_MARKED &&
-        name_likeness(map->stages.items[library].name, innermost->name) >= SAME_WHEN_SHORT;
+    uint32_t innermost = map->contexts.items[context].stage;
+    bool is_named_otherwise = context && library && map->stages.items[innermost].source != SOURCE_MARKED &&
+                              are_named_alike(map, library, innermost);
     if (library != last.stage && !is_named_otherwise)
         context = context_extend(map, (struct stage_context){context, library});
     last.parent = context;
@@ -255,6 +259,7 @@ void stage_map_deinit(struct stage_map *map) {
     ARRAY_FREE(map->origins);
     ARRAY_FREE(map->device_contexts);
     map_deinit(&map->by_name);
+    map_deinit(&map->likenesses);
     map_deinit(&map->by_capture_id);
     map_deinit(&map->interned_contexts);
 }

@@ -54,7 +54,7 @@ struct stage_map {
     ARRAY(uint32_t) sample_contexts;         /* by index */
     ARRAY(struct origin) origins;            /* likewise, as far as there are any */
     ARRAY(uint32_t) device_contexts; /* for each of the capture's commands, and then for each of its waits */
-    struct map by_name, by_capture_id, interned_contexts;
+    struct map by_name, by_capture_id, interned_contexts, likenesses;
 };
 
 /* Running or blocked. A wait for a CPU is not timed finely enough to go to one call. */

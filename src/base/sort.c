@@ -1,0 +1,57 @@
+#include "base/sort.h"
+
+struct sorter {
+    size_t size;
+    uint8_t *spare;
+};
+
+static uint64_t key_of(const uint8_t *item) {
+    uint64_t key;
+    memcpy(&key, item, sizeof key);
+    return key;
+}
+
+/* Only the stretch in which the halves overlap is moved. */
+static void merge_sort(const struct sorter *sorter, uint8_t *items, size_t count) {
+    if (count < 2)
+        return;
+    size_t size = sorter->size;
+    uint8_t *right = items + count / 2 * size, *end = items + count * size;
+    merge_sort(sorter, items, count / 2);
+    merge_sort(sorter, right, count - count / 2);
+    if (key_of(right - size) <= key_of(right))
+        return;
+    uint8_t *to = items + count_at_most(items, count / 2, size, key_of(right)) * size;
+    const uint8_t *left = memcpy(sorter->spare, to, (size_t)(right - to)), *left_end = left + (right - to);
+    for (; left < left_end; to += size) {
+        bool takes_right = right < end && key_of(right) < key_of(left);
+        memcpy(to, takes_right ? right : left, size);
+        right += takes_right ? size : 0;
+        left += takes_right ? 0 : size;
+    }
+}
+
+void *sort_by_group_and_key(void *items, size_t count, size_t item_size, size_t group_offset) {
+    ARRAY(size_t) ends = {0};
+    uint8_t *unsorted = items, *sorted = reallocate(NULL, count + 1, item_size);
+    uint32_t group;
+    for (size_t i = 0; i < count; i++) {
+        memcpy(&group, unsorted + i * item_size + group_offset, sizeof group);
+        ARRAY_EXTEND(ends, (size_t)group + 2);
+        ends.items[group + 1]++;
+    }
+    for (size_t i = 1; i < ends.count; i++)
+        ends.items[i] += ends.items[i - 1];
+    for (size_t i = 0; ends.items && i < count; i++) {
+        memcpy(&group, unsorted + i * item_size + group_offset, sizeof group);
+        memcpy(sorted + ends.items[group]++ * item_size, unsorted + i * item_size, item_size);
+    }
+    size_t start = 0;
+    ARRAY_EACH (end, ends) {
+        merge_sort(&(struct sorter){item_size, unsorted}, sorted + start * item_size, *end - start);
+        start = *end;
+    }
+    ARRAY_FREE(ends);
+    free(items);
+    return sorted;
+}
