@@ -100,7 +100,7 @@ bool slice_walk_next(const struct wall_time *wall, struct slice_walk *walk) {
     if (walk->at_ns >= walk->end_ns)
         return false;
     walk->slice = walk->seconds > 0 ? walk->slice + 1 : (size_t)(walk->at_ns / wall->slice_ns);
-    uint64_t length_ns = LESSER(walk->end_ns, (walk->slice + 1) * wall->slice_ns) - walk->at_ns;
+    uint64_t length_ns = LESSER(walk->end_ns - walk->at_ns, (walk->slice + 1) * wall->slice_ns - walk->at_ns);
     walk->seconds = 1e-9 * (double)(int64_t)length_ns;
     walk->at_ns += length_ns;
     return true;

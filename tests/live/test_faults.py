@@ -59,17 +59,19 @@ class Kills(FaultCase):
 
 
 class Failures(FaultCase):
-    def each_failure(self, variable, *words, most=4000):
+    def each_failure(self, variable, *words):
         shim = {"LD_PRELOAD": str(program("fails_once.c", "-shared", "-fPIC"))}
+        Path("out").write_text("earlier")
         count = int(re.findall(r"there were (\d+)", self.whyslow(*words, env={**shim, variable: "0"}).stderr)[-1])
         self.assertGreater(count, 0)
-        for number in random.Random(1).sample(range(1, count + 1), min(count, most if IS_THOROUGH else 5)):
+        for number in random.Random(1).sample(range(1, count + 1), count if IS_THOROUGH else min(count, 8)):
             Path("out").write_text("earlier")
             yield number, self.whyslow(*words, status=None, env={**shim, variable: str(number)})
 
     def test_a_result_is_whole_or_else_refused_with_the_earlier_file_kept(self):
         for words in (["report", "--html", "out"], ["export", "--format", "pprof", "-o", "out"], ["merge", "-o", "out", CAPTURE],
                       ["export", "--format", "firefox", "-o", "out"]):
+            Path("out").write_text("earlier")
             self.whyslow(*words, CAPTURE)
             whole = Path("out").stat().st_size
             for variable in "FAIL_ALLOCATION", "FAIL_WRITE":
@@ -84,13 +86,14 @@ class Failures(FaultCase):
                         self.assertEqual(os.listdir(), ["out"])
 
     def test_a_program_that_was_started_runs_to_its_end(self):
-        for engine in "perf", "pause":
+        result = self.command(self.steady, 10).stdout.split("\n")[1]
+        for engine in "perf", "timer", "pause":
             for variable in "FAIL_ALLOCATION", "FAIL_WRITE":
-                for number, done in self.each_failure(variable, "record", "--engine", engine, "-o", "out", "--", self.steady, most=150):
+                for number, done in self.each_failure(variable, "record", "--engine", engine, "-o", "out", self.steady, 10):
                     with self.subTest(engine=engine, variable=variable, number=number):
                         self.assertIn(done.returncode, (0, 125), done.stderr)
                         if done.stdout or not done.returncode:
-                            self.assertEqual(done.stdout.split("\n")[1], self.result)
+                            self.assertEqual(done.stdout.split("\n")[1], result)
                             self.whyslow("report", "out")
 
 

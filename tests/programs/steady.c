@@ -14,15 +14,19 @@ APART static uint64_t stir(uint64_t value) {
     return value;
 }
 
+static long turn_count = 150;
+
 static void *take_turns(void *sum) {
-    for (int turn = 0; turn < 150; turn++) {
+    for (int turn = 0; turn < turn_count; turn++) {
         WHYSLOW_STAGE("turn");
         *(uint64_t *)sum = stir(*(uint64_t *)sum) + (uint64_t)usleep(1000);
     }
     return NULL;
 }
 
-int main(void) {
+int main(int count, char **words) {
+    if (count > 1)
+        turn_count = strtol(words[1], NULL, 10);
     printf("%d\n", getpid());
     fflush(stdout);
     uint64_t sums[2] = {1, 2};
