@@ -6,7 +6,7 @@ layers(sources base arch capture binary machine unwind symbols finish profile an
        record/windows record/replay record/stages)
 list(FILTER sources EXCLUDE REGEX "/src/exchange/import/perf/")
 # The rest of `record` is Linux's recorder.
-set(shared address_space launcher machine_facts module_table period stack_owners stack_table ledger/estimate
+set(shared address_space capture_output launcher machine_facts module_table period stack_owners stack_table ledger/estimate
            calls/gmon_sites calls/hook_symbols)
 list(TRANSFORM shared REPLACE ".+" "src/record/\\0.c")
 

@@ -9,12 +9,16 @@ void memory_on_exhaustion(void (*handler)(void)) {
     exhaustion_handler = handler;
 }
 
-static void *checked(void *allocated) {
-    if (allocated)
-        return allocated;
+void memory_is_exhausted(void) {
     if (exhaustion_handler)
         exhaustion_handler();
     abort();
+}
+
+static void *checked(void *allocated) {
+    if (!allocated)
+        memory_is_exhausted();
+    return allocated;
 }
 
 void *allocate_zeroed(size_t count, size_t size) {

@@ -20,6 +20,8 @@
 #define PRINTF_LIKE(format_at, values_at) __attribute__((format(PRINTF_DIALECT, format_at, values_at)))
 
 void memory_on_exhaustion(void (*handler)(void));
+/* For a library that has run out. */
+__attribute__((noreturn)) void memory_is_exhausted(void);
 
 __attribute__((returns_nonnull)) void *allocate_zeroed(size_t count, size_t size);
 __attribute__((returns_nonnull)) void *reallocate(void *old, size_t count, size_t size);

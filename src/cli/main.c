@@ -16,6 +16,7 @@ static const struct {
 };
 
 int main(int count, char **words) {
+    memory_on_exhaustion(exit_for_lack_of_memory);
     struct arguments arguments = prepare_own_start(count, words);
     count = arguments.count;
     words = arguments.words;

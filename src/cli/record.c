@@ -6,6 +6,7 @@
 #include "cli/cli.h"
 #include "cli/recording.h"
 
+#include <stdio.h>
 #include <unistd.h>
 
 void print_recorded_report(const char *path, int fd) {
@@ -44,7 +45,13 @@ void print_receipt(const char *path, uint64_t sample_count, uint64_t lost_count)
     complain("%s samples are in %s. Next: %s", grouped(sample_count).text, path, buffer_text(&command));
 }
 
+static void refuse_to_start(void) {
+    fputs("whyslow: there is not enough memory to start.\n", stderr);
+    _Exit(STATUS_OWN_FAILURE);
+}
+
 static int run(int count, char **words, bool prints_report) {
+    memory_on_exhaustion(refuse_to_start);
     struct error error;
     AUTO_OPTIONS options;
     if (!options_parse(count, words, OPTIONS_RECORD | OPTIONS_NAMES, &options, &error))

@@ -1,7 +1,7 @@
 /* One recording, from finding the program to the last sample. */
 #pragma once
-#include "base/output_file.h"
 #include "record/calls/call_link.h"
+#include "record/capture_output.h"
 #include "record/devices/device_link.h"
 #include "record/engine.h"
 #include "record/gles/gl_link.h"

@@ -38,24 +38,6 @@ static void write_run(struct session *session) {
                       session->options.place.rank_count});
 }
 
-static bool is_written(struct session *session, struct error *error) {
-    capture_flush(&session->writer);
-    if (session->writer.chunks.failure)
-        output_file_explain(session->output.path, session->writer.chunks.failure, error);
-    return !session->writer.chunks.failure;
-}
-
-static bool open_output(struct session *session, struct error *error) {
-    const char *path = session->options.output_path;
-    if (session->launch.path && is_same_file(path, session->launch.path))
-        return FAIL(error, "the capture would overwrite the program, %s. Choose another name with -o FILE.",
-                    path);
-    if (!output_file_open(path, &session->output, error))
-        return false;
-    capture_writer_init(session->output.fd, &session->writer);
-    return is_written(session, error);
-}
-
 /* The seed has been forked by now, so the program inherits none of this. */
 static void prepare_own_process(void) {
     struct rlimit files;
@@ -317,13 +299,15 @@ int session_start(const struct session_options *options, struct session *session
         return STATUS_OWN_FAILURE;
     request.seed = session->launch.seed;
     prepare_own_process();
-    if (!open_output(session, error) || !(session->engine = start_engine(session, &request, error)))
+    if (!capture_output_open(options->output_path, session->launch.path, &session->output, &session->writer,
+                             error) ||
+        !(session->engine = start_engine(session, &request, error)))
         return STATUS_OWN_FAILURE;
     start_recorder(session);
     start_devices(session, request.agent_obstacle);
     start_hooks(session, request.agent_obstacle);
     note_engine(session, &request, error);
-    if (!is_written(session, error))
+    if (!capture_output_flush(&session->output, &session->writer, error))
         return STATUS_OWN_FAILURE;
 
     status = options->running ? attach(session, error) : start_program(session, error);

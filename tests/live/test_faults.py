@@ -11,7 +11,7 @@ from pathlib import Path
 from harness import TESTS, Case, Profile, program
 
 IS_THOROUGH = bool(os.environ.get("WHYSLOW_TEST_THOROUGHLY"))
-CAPTURE = TESTS / "captures/version-1-causes.whyslow"
+CAPTURE = TESTS / "captures/version-1.whyslow"
 
 
 class FaultCase(Case):
@@ -94,6 +94,7 @@ class Failures(FaultCase):
                         self.assertIn(done.returncode, (0, 125), done.stderr)
                         if done.stdout or not done.returncode:
                             self.assertEqual(done.stdout.split("\n")[1], result)
+                        if not done.returncode or Path("out").read_bytes() != b"earlier":
                             self.whyslow("report", "out")
 
 

@@ -166,9 +166,7 @@ void session_run(struct session *session) {
 bool session_close(struct session *session, struct error *error) {
     capture_close(&session->writer);
     control_desk_close(&session->desk);
-    if (session->writer.chunks.failure)
-        output_file_explain(session->output.path, session->writer.chunks.failure, error);
-    return !session->writer.chunks.failure;
+    return capture_output_flush(&session->output, &session->writer, error);
 }
 
 int session_await_exit(struct session *session) {

@@ -1,6 +1,6 @@
 /* One recording on Windows, from starting the program to the end of its samples. */
 #pragma once
-#include "base/output_file.h"
+#include "record/capture_output.h"
 #include "record/stages/stage_link.h"
 #include "record/windows/control_desk.h"
 #include "record/windows/gauges.h"

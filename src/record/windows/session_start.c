@@ -4,24 +4,6 @@
 #include "record/replay/replayer.h"
 #include "record/windows/session.h"
 
-static bool is_written(struct session *session, struct error *error) {
-    capture_flush(&session->writer);
-    if (session->writer.chunks.failure)
-        output_file_explain(session->output.path, session->writer.chunks.failure, error);
-    return !session->writer.chunks.failure;
-}
-
-static bool open_output(struct session *session, struct error *error) {
-    const char *path = session->options.output_path;
-    if (is_same_file(path, session->program.path))
-        return FAIL(error, "the capture would overwrite the program, %s. Choose another name with -o FILE.",
-                    path);
-    if (!output_file_open(path, &session->output, error))
-        return false;
-    capture_writer_init(session->output.fd, &session->writer);
-    return is_written(session, error);
-}
-
 static void write_run(struct session *session) {
     const struct session_options *options = &session->options;
     AUTO_BUFFER command = {0};
@@ -75,7 +57,8 @@ static bool start_recorder(struct session *session, struct error *error) {
         capture_write_note(
             &session->writer, "unguarded",
             "whyslow could not start its helper, which resumes a suspended thread if whyslow is killed.");
-    return family_init(recorder, &session->program, &session->family, error) && is_written(session, error);
+    return family_init(recorder, &session->program, &session->family, error) &&
+           capture_output_flush(&session->output, &session->writer, error);
 }
 
 int session_start(const struct session_options *options, struct session *session, struct error *error) {
@@ -86,7 +69,8 @@ int session_start(const struct session_options *options, struct session *session
     if (status)
         return status;
     interrupts_catch();
-    if (!open_output(session, error))
+    if (!capture_output_open(options->output_path, session->program.path, &session->output, &session->writer,
+                             error))
         return STATUS_OWN_FAILURE;
     guardian_start(&session->guardian);
     if (!options->running && (status = create_program(session, error)))

@@ -49,7 +49,7 @@ static void put_packed(const char *id, struct span bytes, struct buffer *page) {
     uLongf size = compressBound((uLong)bytes.size);
     AUTO_FREE uint8_t *packed = NEW_ARRAY(uint8_t, size);
     if (compress2(packed, &size, bytes.bytes, (uLong)bytes.size, 4) != Z_OK)
-        size = 0; /* out of memory; the page will say that it is damaged */
+        memory_is_exhausted();
     buffer_format(page, "<script type=\"application/zlib\" id=\"%s\">", id);
     put_base64((struct span){packed, size}, page);
     buffer_append(page, "</script>\n");
