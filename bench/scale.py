@@ -29,7 +29,8 @@ def cost_of(whyslow: Whyslow, options: list[str], words: Words) -> Cost:
 def compare_sizes(name: str, usual: Cost, large: Cost) -> None:
     growth = max(10, large.samples / usual.samples)
     row(f"{name}: samples", f"{large.samples:,}", f"{usual.samples:,}")
-    for what, field, unit in (("the capture, bytes", "capture_bytes", ",.0f"), ("the recorder's memory, MB", "recorder_mb", ".0f"),
+    for what, field, unit in (("the capture, bytes", "capture_bytes", ",.0f"),
+                              ("the recorder's memory, MB", "recorder_mb", ".0f"),
                               ("the report's time, s", "report_s", ".2f"), ("the report's memory, MB", "report_mb", ".0f")):
         before, after = getattr(usual, field), getattr(large, field)
         row(f"    {what}", format(after, unit), format(before, unit), "in proportion", after <= 1.25 * growth * before)

@@ -93,7 +93,7 @@ def fuzz(build: Path, target: str, seconds: int) -> bool:
             stderr=log, env={**os.environ, "FUZZ_TARGET": target, "FUZZ_BINARY": "counted"}).returncode
     lines = Path(f"{target}.log").read_text(errors="replace").splitlines()
     runs = next((line.split()[-1] for line in lines if "number_of_executed_units" in line), "?")
-    print(f"{target}: {runs} inputs, " + (f"A FAULT: see {Path(target).resolve()}.log" if status else "no fault"), flush=True)
+    print(f"{target}: {runs} inputs,", f"A FAULT: see {Path(target).resolve()}.log" if status else "no fault", flush=True)
     return not status
 
 

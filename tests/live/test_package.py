@@ -14,7 +14,8 @@ class Packages(Case):
         deb = next(Path("out").glob("*.deb"))
         self.command("dpkg-deb", "-x", deb, "root")
         self.assertIn("libdw1", self.command("dpkg-deb", "-f", deb, "Depends").stdout)
-        for prefix, modules in (self.folder / "a place", "share/whyslow/python"), (self.folder / "root/usr", "lib/python3/dist-packages"):
+        for prefix, modules in ((self.folder / "a place", "share/whyslow/python"),
+                                (self.folder / "root/usr", "lib/python3/dist-packages")):
             with self.subTest(prefix.name):
                 self.executable = prefix / "bin/whyslow"
                 self.assertEqual(self.record(program("steady.c"), options=["--engine", "timer"]).stage("turn")["calls"], 300)
@@ -29,7 +30,8 @@ class Packages(Case):
         Path("main.c").write_text("#include <whyslow.h>\nint main(void) { whyslow_frame(); }\n")
         flags = self.command("pkg-config", "--cflags", "whyslow", env={"PKG_CONFIG_PATH": f"{prefix}/share/pkgconfig"}).stdout
         self.command("cc", *flags.split(), "main.c")
-        Path("CMakeLists.txt").write_text("cmake_minimum_required(VERSION 3.18)\nproject(user C)\nfind_package(whyslow 0.1 REQUIRED)\n"
+        Path("CMakeLists.txt").write_text("cmake_minimum_required(VERSION 3.18)\nproject(user C)\n"
+                                          "find_package(whyslow 0.1 REQUIRED)\n"
                                           "add_executable(user main.c)\ntarget_link_libraries(user whyslow::header)\n")
         self.command("cmake", "-B", "user", f"-DCMAKE_PREFIX_PATH={prefix}")
         self.command("cmake", "--build", "user")
