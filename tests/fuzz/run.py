@@ -88,8 +88,8 @@ def fuzz(build: Path, target: str, seconds: int) -> bool:
     found.mkdir(parents=True, exist_ok=True)
     with open(f"{target}.log", "w") as log:
         status = subprocess.run(
-            [build / "fuzz", target, found, f"-max_total_time={seconds}", "-timeout=20", "-len_control=0", "-malloc_limit_mb=1024",
-             f"-artifact_prefix={found}/", "-report_slow_units=1000", "-print_final_stats=1"],
+            [build / "fuzz", target, found, f"-max_total_time={seconds}", "-timeout=20", "-len_control=0",
+             f"-artifact_prefix={found}/", "-malloc_limit_mb=1024", "-report_slow_units=1000", "-print_final_stats=1"],
             stderr=log, env={**os.environ, "FUZZ_TARGET": target, "FUZZ_BINARY": "counted"}).returncode
     lines = Path(f"{target}.log").read_text(errors="replace").splitlines()
     runs = next((line.split()[-1] for line in lines if "number_of_executed_units" in line), "?")
