@@ -30,7 +30,7 @@ def records_of(capture: bytes) -> bytes:
 
 
 def binaries() -> Iterator[bytes]:
-    small = ["-O2", "-shared", "-nostdlib", "-Wl,--noinhibit-exec", HERE / "seed.c", "-o", "seed"]
+    small = ["-O2", "-shared", "-nostdlib", "-Wl,--noinhibit-exec", str(HERE / "seed.c"), "-o", "seed"]
     elf = [*small, "-fPIC", "-Wl,-z,max-page-size=16,-z,noseparate-code,-z,norelro"]
     for words in (["gcc", *elf], ["gcc", "-m32", *elf], ["aarch64-linux-gnu-gcc", *elf],
                   ["arm-linux-gnueabihf-gcc", "-funwind-tables", *elf], ["arm-linux-gnueabi-gcc", *elf],
@@ -44,8 +44,8 @@ def binaries() -> Iterator[bytes]:
 
 
 def machine_code() -> Iterator[bytes]:
-    for first, (prefix, flags) in enumerate([("", []), ("", ["-m32"]), ("aarch64-linux-gnu-", []), ("arm-linux-gnueabi-", [])]):
-        run(f"{prefix}gcc", "-O3", *flags, "-c", HERE / "seed.c", "-o", "seed.o")
+    for first, (prefix, flags) in enumerate([("", ""), ("", "-m32"), ("aarch64-linux-gnu-", ""), ("arm-linux-gnueabi-", "")]):
+        run(f"{prefix}gcc", "-O3", *flags.split(), "-c", HERE / "seed.c", "-o", "seed.o")
         run(f"{prefix}objcopy", "-O", "binary", "-j", ".text", "seed.o", "seed")
         yield bytes([first]) + Path("seed").read_bytes()
 
