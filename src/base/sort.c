@@ -12,6 +12,7 @@ static uint64_t key_of(const uint8_t *item) {
 }
 
 /* Only the stretch in which the halves overlap is moved. */
+// NOLINTNEXTLINE(misc-no-recursion)
 static void merge_sort(const struct sorter *sorter, uint8_t *items, size_t count) {
     if (count < 2)
         return;

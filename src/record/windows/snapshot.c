@@ -73,6 +73,7 @@ bool take_snapshot(struct member_thread *thread, const struct guardian *guardian
                    struct snapshot *snapshot) {
     if (!thread->environment_block)
         thread->environment_block = find_environment_block(thread->handle);
+    // NOLINTNEXTLINE(misc-redundant-expression)
     CONTEXT context = {.ContextFlags = CONTEXT_CONTROL | CONTEXT_INTEGER};
     uint64_t asked_ns = now_ns();
     guardian_mind(guardian, (DWORD)thread->shared.lane.tid);

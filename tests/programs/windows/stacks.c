@@ -26,7 +26,7 @@ SCENE(shares) {
     }
 }
 
-APART static uint32_t descend(uint32_t depth) {
+APART static uint32_t descend(uint32_t depth) { // NOLINT(misc-no-recursion)
     for (uint32_t i = 0; !depth && i < 20000; i++)
         USE(leaf(i));
     uint32_t result = depth ? descend(depth - 1) : 0;
@@ -74,7 +74,7 @@ SCENE(detours) {
 
 /* It stays a while with its stack pointer in the guard page. If that page were read, the stack could not
  * grow. */
-APART static void grow(int depth) {
+APART static void grow(int depth) { // NOLINT(misc-no-recursion)
     __asm__ volatile(
         "sub $4000, %%rsp; mov $600000, %%ecx; 1: dec %%ecx; jnz 1b; movq $0, (%%rsp); add $4000, %%rsp"
         :
