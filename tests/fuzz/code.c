@@ -74,7 +74,7 @@ void fuzz_binary(struct span input) {
 static bool read_data(void *input, uint64_t address, void *bytes, size_t size) {
     const struct span *span = input;
     for (size_t i = 0; i < size; i++)
-        ((uint8_t *)bytes)[i] = span->bytes[(address + i) % span->size];
+        ((uint8_t *)bytes)[i] = span->bytes[(address + i) % GREATER(span->size, 1)];
     return address % 61;
 }
 

@@ -66,12 +66,14 @@ static BOOL CALLBACK on_symbol(SYMBOL_INFOW *symbol, ULONG size, void *context) 
     if (!strcmp(name, "EntryPoint")) /* DbgHelp makes that one up */
         return TRUE;
     struct rival_names *same_kind = &rivals->by_kind[symbol->Tag == TAG_PUBLIC];
+    if (same_kind->first && !strcmp(name, same_kind->first))
+        return TRUE;
     if (!same_kind->first)
         same_kind->first = copy_text(name);
-    else if (!same_kind->second && strcmp(name, same_kind->first) != 0)
+    else if (!same_kind->second)
         same_kind->second = copy_text(name);
     else
-        same_kind->has_more |= strcmp(name, same_kind->first) != 0 && strcmp(name, same_kind->second) != 0;
+        same_kind->has_more |= strcmp(name, same_kind->second) != 0;
     return TRUE;
 }
 
