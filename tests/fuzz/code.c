@@ -74,7 +74,7 @@ void fuzz_binary(struct span input) {
 static bool read_data(void *input, uint64_t address, void *bytes, size_t size) {
     const struct span *span = input;
     for (size_t i = 0; i < size; i++)
-        ((uint8_t *)bytes)[i] = span->bytes[(address + i) % GREATER(span->size, 1)];
+        ((uint8_t *)bytes)[i] = span->bytes[(address + i) % span->size];
     return address % 61;
 }
 
@@ -92,7 +92,7 @@ void fuzz_replay(struct span input) {
     if (input.size < 2)
         return;
     const struct arch *arch = arch_by_id(ARCH_X86_64 + input.bytes[0] % 4);
-    struct span code = span_from(input, 1);
+    struct span code = {input.bytes + 1, input.size - 1};
     struct registers registers = {0};
     for (unsigned number = 0; number < arch->register_count; number++) {
         uint64_t value = 0;
