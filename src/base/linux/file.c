@@ -5,6 +5,7 @@
 #include <errno.h>
 #include <fcntl.h>
 #include <fts.h>
+#include <pthread.h>
 #include <signal.h>
 #include <stdio.h>
 #include <sys/mman.h>
@@ -47,12 +48,15 @@ static void replace_missing_page(int number, siginfo_t *details, void *context) 
     raise(number);
 }
 
-void survive_truncated_mappings(void) {
-    if (page_size)
-        return;
+static void catch_bus_errors(void) {
     page_size = (uintptr_t)sysconf(_SC_PAGESIZE);
     sigaction(SIGBUS, &(struct sigaction){.sa_sigaction = replace_missing_page, .sa_flags = SA_SIGINFO},
               NULL);
+}
+
+void survive_truncated_mappings(void) {
+    static pthread_once_t once = PTHREAD_ONCE_INIT;
+    pthread_once(&once, catch_bus_errors);
 }
 
 struct span map_file(int fd) {
