@@ -51,9 +51,11 @@ static void stop_like_program(struct relay *relay, int signal_number) {
 
 static void take_news(struct relay *relay, const siginfo_t *news) {
     if (news->si_code != CLD_STOPPED && news->si_code != CLD_CONTINUED) {
+        relay->held_tid = news->si_pid;
+        relay->held_code = news->si_code == CLD_TRAPPED ? news->si_status : 0;
         if (relay->on_traced)
-            relay->on_traced(relay->traced_context, news->si_pid,
-                             news->si_code == CLD_TRAPPED ? news->si_status : 0);
+            relay->on_traced(relay->traced_context, relay->held_tid, relay->held_code);
+        relay->held_code = 0;
         if (news->si_pid == relay->witness.pid)
             relay->witness.pid = 0;
     } else if (news->si_pid == relay->program) {
@@ -155,6 +157,14 @@ void relay_wait(struct relay *relay) {
         relay_handle(relay);
     }
     relay_reap(relay);
+}
+
+void relay_only_wait(struct relay *relay) {
+    relay->traced_context = NULL;
+    if (relay->on_traced && relay->held_code)
+        relay->on_traced(NULL, relay->held_tid, relay->held_code);
+    relay_collect(relay); /* its signal may have been read already */
+    relay_wait(relay);
 }
 
 bool relay_take_interrupt(struct relay *relay) {

@@ -23,6 +23,8 @@ struct relay {
     /* A traced thread has stopped with that wait code, or with 0 has ended. */
     void (*on_traced)(void *context, pid_t tid, int code);
     void *traced_context;
+    pid_t held_tid; /* while `on_traced` deals with its stop */
+    int held_code;
 };
 
 /* Blocks signals for good: from here on they are read from `fd`. */
@@ -36,6 +38,8 @@ void relay_collect(struct relay *relay);
 void relay_reap(struct relay *relay);
 /* Relays, and does nothing else, until the program has ended and is reaped. */
 void relay_wait(struct relay *relay);
+/* The same from anywhere, even from within `on_traced`, once its context can no longer be used. */
+void relay_only_wait(struct relay *relay);
 
 /* Whether the user has asked whyslow itself to end. While the program runs, that goes to the program. */
 bool relay_take_interrupt(struct relay *relay);

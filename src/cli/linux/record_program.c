@@ -12,7 +12,7 @@ static struct session session;
 
 static void let_program_finish(void) {
     fputs("whyslow: out of memory, so the recording ends here. The program runs on.\n", stderr);
-    relay_wait(&session.relay);
+    relay_only_wait(&session.relay);
     _exit(STATUS_OWN_FAILURE);
 }
 
