@@ -16,11 +16,25 @@ static void tally_threads(struct inquiry *inquiry) {
                           sample->cpu_s / GREATER(sample_span_s(wall, sample), 1e-9));
         }
     }
+}
+
+/* A wait for a CPU lies before one sample, which at high rates is often in the switch itself. So what it is
+ * worth is spread over the thread's next millisecond. */
+static void find_wall_times(struct inquiry *inquiry) {
+    const double spread_s = 0.9e-3;
+    const struct wall_time *wall = &inquiry->wall;
+    AUTO_FREE double *waited_s = NEW_ARRAY(double, inquiry->profile->threads.count);
     EACH_SAMPLE (sample, clue, inquiry) {
         if (!is_running(sample) || clue->is_spinning)
             continue;
+        double wall_s = 0;
         EACH_SLICE (walk, wall, sample)
-            clue->wall_s += (float)(walk.seconds / GREATER(wall->slices[walk.slice][TALLY_WORKING], 1));
+            wall_s += walk.seconds / GREATER(wall->slices[walk.slice][TALLY_WORKING], 1);
+        double running_s = wall_s * LESSER(sample->cpu_s / GREATER(sample_span_s(wall, sample), 1e-9), 1);
+        waited_s[sample->thread] += wall_s - running_s;
+        double taken_s = waited_s[sample->thread] * LESSER(sample->cpu_s / spread_s, 1);
+        waited_s[sample->thread] -= taken_s;
+        clue->wall_s = (float)(running_s + taken_s);
         inquiry->loops.items[inquiry->spots.items[clue->spot].loop].wall_s += clue->wall_s;
     }
 }
@@ -182,6 +196,7 @@ void analyze(const struct capture *capture, struct profile *profile) {
     set_aside_device_samples(&inquiry);
     find_spots(&inquiry);
     tally_threads(&inquiry);
+    find_wall_times(&inquiry);
     judge_accesses(&inquiry);
     judge_sharing(&inquiry);
     judge_scripts(&inquiry);
