@@ -44,14 +44,14 @@ struct suspicion *add_charge(struct inquiry *inquiry, const struct profile_sampl
                              uint64_t key, double wall_s, double saving_s) {
     ARRAY_EXTEND(inquiry->suspicions, 1);
     ARRAY_EXTEND(inquiry->charges, 1);
-    key = hash_bytes(cause, &key, sizeof key);
+    key = hash_pair(cause, key);
     uint32_t id = map_id(&inquiry->suspicion_ids, key);
     if (!id) {
         map_put_id(&inquiry->suspicion_ids, key, id = (uint32_t)inquiry->suspicions.count);
         ARRAY_PUSH(inquiry->suspicions, (struct suspicion){cause});
     }
     uint32_t index = (uint32_t)(sample - inquiry->profile->samples.items), spot = inquiry->clues[index].spot;
-    key = hash_bytes(id, (uint32_t[]){sample->node, sample->context, spot}, 3 * sizeof(uint32_t));
+    key = hash_pair(key_pair(id, sample->context), key_pair(sample->node, spot));
     if (!map_id(&inquiry->charge_ids, key)) {
         map_put_id(&inquiry->charge_ids, key, (uint32_t)inquiry->charges.count);
         uint32_t place = place_in_script(inquiry, sample->node, cause);

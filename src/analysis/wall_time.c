@@ -13,8 +13,8 @@ static uint64_t start_of(const struct wall_time *wall, const struct profile_samp
 
 struct turn {
     uint64_t time_ns;
-    uint32_t thread, index;
-    double gap_s; /* before it, in which its thread was neither sampled nor seen to be blocked */
+    uint32_t index;
+    float gap_s; /* before it, in which its thread was neither sampled nor seen to be blocked */
 };
 
 /* The profile spreads a thread's wait for a CPU evenly over its samples. It really lies in the gaps between
@@ -35,7 +35,7 @@ static void fill_gaps(struct wall_time *wall, struct turn *turns, size_t count) 
                 continue;
             }
             double gap_s = ns_seconds(elapsed_ns(ran_until_ns, sample->time_ns)) - sample->cpu_s - waited_s;
-            gaps_s += turns[end].gap_s = GREATER(gap_s, 0);
+            gaps_s += turns[end].gap_s = (float)GREATER(gap_s, 0);
             unspent_s += sample->wait_s;
             ran_until_ns = sample->time_ns;
             waited_s = 0;
@@ -54,15 +54,18 @@ static void find_spans(const struct profile *profile, struct wall_time *wall) {
     AUTO_FREE struct turn *turns = NEW_ARRAY(struct turn, count);
     wall->samples = profile->samples.items;
     wall->spans_s = NEW_ARRAY(float, count);
+    AUTO_FREE size_t *ends = NEW_ARRAY(size_t, profile->threads.count + 1); /* their starts, until filled */
+    ARRAY_EACH (sample, profile->samples)
+        ends[sample->thread + 1]++;
+    for (size_t thread = 0; thread < profile->threads.count; thread++)
+        ends[thread + 1] += ends[thread];
     for (uint32_t i = 0; i < count; i++) {
-        turns[i] = (struct turn){wall->samples[i].time_ns, wall->samples[i].thread, i};
+        turns[ends[wall->samples[i].thread]++] = (struct turn){wall->samples[i].time_ns, i};
         wall->spans_s[i] = wall->samples[i].cpu_s + wall->samples[i].wait_s;
     }
-    turns = sort_by_group_and_key(turns, count, sizeof *turns, offsetof(struct turn, thread));
-    for (size_t first = 0, end = 0; first < count; first = end) {
-        while (end < count && turns[end].thread == turns[first].thread)
-            end++;
-        fill_gaps(wall, turns + first, end - first);
+    for (size_t thread = 0, first = 0; thread < profile->threads.count; first = ends[thread++]) {
+        sort_by_key(turns + first, ends[thread] - first, sizeof *turns);
+        fill_gaps(wall, turns + first, ends[thread] - first);
     }
 }
 

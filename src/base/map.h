@@ -22,6 +22,13 @@ static inline uint64_t key_pair(uint32_t high, uint32_t low) {
     return (uint64_t)high << 32 | low;
 }
 
+/* For ids, and much quicker than hash_bytes. The first is stirred as in SplitMix64. */
+static inline uint64_t hash_pair(uint64_t first, uint64_t second) {
+    first = (first ^ first >> 30) * 0xbf58476d1ce4e5b9U;
+    first = (first ^ first >> 27) * 0x94d049bb133111ebU;
+    return (first ^ first >> 31) + second;
+}
+
 static inline size_t map_home(const struct map *map, uint64_t key) {
     uint64_t mixed = (key ^ key >> 29) * 0x9e3779b97f4a7c15U;
     return (size_t)(mixed >> 32) & (map->capacity - 1);

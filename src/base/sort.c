@@ -32,27 +32,7 @@ static void merge_sort(const struct sorter *sorter, uint8_t *items, size_t count
     }
 }
 
-void *sort_by_group_and_key(void *items, size_t count, size_t item_size, size_t group_offset) {
-    ARRAY(size_t) ends = {0};
-    uint8_t *unsorted = items, *sorted = reallocate(NULL, count + 1, item_size);
-    uint32_t group;
-    for (size_t i = 0; i < count; i++) {
-        memcpy(&group, unsorted + i * item_size + group_offset, sizeof group);
-        ARRAY_EXTEND(ends, (size_t)group + 2);
-        ends.items[group + 1]++;
-    }
-    for (size_t i = 1; i < ends.count; i++)
-        ends.items[i] += ends.items[i - 1];
-    for (size_t i = 0; ends.items && i < count; i++) {
-        memcpy(&group, unsorted + i * item_size + group_offset, sizeof group);
-        memcpy(sorted + ends.items[group]++ * item_size, unsorted + i * item_size, item_size);
-    }
-    size_t start = 0;
-    ARRAY_EACH (end, ends) {
-        merge_sort(&(struct sorter){item_size, unsorted}, sorted + start * item_size, *end - start);
-        start = *end;
-    }
-    ARRAY_FREE(ends);
-    free(items);
-    return sorted;
+void sort_by_key(void *items, size_t count, size_t item_size) {
+    AUTO_FREE uint8_t *spare = reallocate(NULL, count / 2, item_size);
+    merge_sort(&(struct sorter){item_size, spare}, items, count);
 }

@@ -16,6 +16,16 @@ static struct lane_account *account_of(const struct lane_accounts *accounts, con
     return &accounts->lanes[lane ? (size_t)(lane - capture->lanes.items) : capture->lanes.count];
 }
 
+/* Most samples lie in the same stretch as the one before. */
+static struct ledger_stretch *stretch_at(struct lane_account *account, uint64_t time_ns) {
+    const struct ledger_record *records = account->lane->ledger.items;
+    size_t at = account->recent_stretch;
+    if ((at && records[at - 1].time_ns >= time_ns) ||
+        (at < account->lane->ledger.count && records[at].time_ns < time_ns))
+        account->recent_stretch = records_before(account->lane, time_ns);
+    return &account->stretches[account->recent_stretch];
+}
+
 static bool is_cpu_sample(const struct sample *sample) {
     return sample->weight_kind == WEIGHT_CPU_NS && sample->state <= STATE_KERNEL;
 }
@@ -34,12 +44,11 @@ static double selected_weight(struct profile_filter filter, const struct sample 
 
 struct sample_worth sample_worth(const struct lane_accounts *accounts, const struct capture *capture,
                                  const struct sample *sample) {
-    const struct lane_account *account = account_of(accounts, capture, sample->lane);
+    struct lane_account *account = account_of(accounts, capture, sample->lane);
     double weight = selected_weight(accounts->filter, sample);
     struct sample_worth worth = {account->is_selected && weight > 0 ? account : NULL};
     if (worth.account && is_cpu_sample(sample)) {
-        const struct ledger_stretch *stretch =
-            &account->stretches[records_before(account->lane, sample->time_ns)];
+        const struct ledger_stretch *stretch = stretch_at(account, sample->time_ns);
         worth.cpu_s = weight * (account->cpu_scale[sample->state] -
                                 (sample->state == STATE_USER ? stretch->overstretch : 0));
         worth.wait_s =
@@ -79,7 +88,7 @@ static void sum_samples(struct lane_accounts *accounts, const struct capture *ca
     struct sample sample;
     for (struct sample_reader reader = {capture}; capture_next_sample(&reader, &sample);) {
         struct lane_account *account = account_of(accounts, capture, sample.lane);
-        struct ledger_stretch *stretch = &account->stretches[records_before(account->lane, sample.time_ns)];
+        struct ledger_stretch *stretch = stretch_at(account, sample.time_ns);
         double weight = (double)sample.weight, selected = selected_weight(accounts->filter, &sample);
         if (is_cpu_sample(&sample)) {
             account->sampled_ns[sample.state] += weight;
@@ -96,6 +105,7 @@ static void sum_samples(struct lane_accounts *accounts, const struct capture *ca
         } else if (is_wait_sample(&sample)) {
             account->selected_blocked_ns += selected;
         }
+        account->selected_count += selected > 0;
         account->last_sample_ns = GREATER(account->last_sample_ns, sample.time_ns);
         accounts->end_ns = GREATER(accounts->end_ns, sample.time_ns);
     }

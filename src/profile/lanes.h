@@ -30,8 +30,10 @@ struct lane_account {
     /* Of its samples, by user and kernel: over the whole run, and within the selected time. */
     double sampled_ns[2], selected_ns[2], sample_count[2];
     double selected_blocked_ns, selected_woken_ns;
+    size_t selected_count; /* of every kind */
     uint64_t last_sample_ns;
     struct ledger_stretch *stretches; /* one for each record, and one for the time after */
+    size_t recent_stretch;
 
     /* Seconds for each nanosecond of a sample's weight. */
     double cpu_scale[2], blocked_scale, runnable_scale;

@@ -119,6 +119,7 @@ static void add_cpu_to_timeline(const struct capture *capture, const struct lane
 static void add_samples(struct stack_builder *builder, const struct lane_accounts *accounts,
                         struct stage_costs *stages, struct event_weights *events) {
     struct profile *profile = builder->profile;
+    ARRAY_RESERVE(profile->samples, stages->map.sample_contexts.count);
     struct wait_table waits = {0};
     struct gil_table gil = {0};
     struct progress progress = progress_start();

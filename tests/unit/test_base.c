@@ -24,24 +24,22 @@ TEST(a_map_behaves_like_an_array) {
     }
 }
 
-TEST(sorting_by_group_agrees_with_a_stable_sort) {
+TEST(sorting_by_key_agrees_with_a_stable_sort) {
     struct item {
         uint64_t key;
-        uint32_t group, index;
+        uint32_t index;
     };
     for (uint64_t seed = 0, count = 0; count < 3000; count = 2 * count + 1) {
         struct item *items = NEW_ARRAY(struct item, count);
         uint64_t indexes = 0;
         for (uint32_t i = 0; i < count; i++)
-            items[i] = (struct item){i / 8 + random_below(&seed, 1 + i % 50),
-                                     (uint32_t)random_below(&seed, 5) * 3, i};
-        items = sort_by_group_and_key(items, count, sizeof *items, offsetof(struct item, group));
+            items[i] = (struct item){i / 8 + random_below(&seed, 1 + i % 50), i};
+        sort_by_key(items, count, sizeof *items);
         for (size_t i = 0; i < count; i++) {
             const struct item *item = &items[i], *before = &items[i - (i > 0)];
             indexes += item->index;
-            assert_true(!i || (before->group != item->group ? before->group < item->group
-                               : before->key != item->key   ? before->key < item->key
-                                                            : before->index < item->index));
+            assert_true(!i ||
+                        (before->key != item->key ? before->key < item->key : before->index < item->index));
         }
         assert_int_equal(indexes, count * (count - 1) / 2);
         free(items);
@@ -108,7 +106,7 @@ TEST(paths_are_resolved_as_text) {
     assert_text(path_resolve("/a", "/b.c"), "/b.c");
 }
 
-RUN_TESTS(CASE(sorting_by_group_agrees_with_a_stable_sort), CASE(small_seeds_and_small_numbers_hash_apart),
+RUN_TESTS(CASE(sorting_by_key_agrees_with_a_stable_sort), CASE(small_seeds_and_small_numbers_hash_apart),
           CASE(a_map_behaves_like_an_array), CASE(numbers_come_back_as_they_went),
           CASE(a_cursor_fails_at_the_end_and_stays_failed), CASE(the_checksum_is_crc32),
           CASE(text_files_are_read_as_people_save_them), CASE(printable_text_has_no_controls_and_is_utf8),

@@ -50,8 +50,8 @@ static uint32_t team_of(struct teams *teams, const struct profile_sample *sample
     uint32_t stage = profile->contexts.items[sample->context].stage;
     /* All of a library's jobs may start in one wrapper. */
     stage = profile->stages.items[stage].source == SOURCE_PHASE ? 0 : stage;
-    uint64_t key = hash_bytes(profile->threads.items[sample->thread].pid,
-                              (uint32_t[]){stage, teams->of_nodes[sample->node]}, 2 * sizeof(uint32_t));
+    uint64_t key =
+        hash_pair(profile->threads.items[sample->thread].pid, key_pair(stage, teams->of_nodes[sample->node]));
     if (!map_id(&teams->ids, key)) {
         map_put_id(&teams->ids, key, (uint32_t)teams->all.count);
         ARRAY_PUSH(teams->all, (struct team){0});

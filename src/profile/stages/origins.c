@@ -29,8 +29,9 @@ void find_origins(const struct capture *capture, struct stage_map *map) {
         if (!map->whole.nodes.items[sample->node].is_under_python || sample->borrowed)
             continue;
         uint64_t span_ns = sample->state >= STATE_BLOCKED ? (uint64_t)LESSER(1e9 * sample->seconds, 1e18) : 0;
-        struct sighting sighting = {sample->seen_ns, sample->seen_ns - LESSER(span_ns, sample->seen_ns),
-                                    sample->origin};
+        struct sighting sighting = {sample->seen_ns,
+                                    sample->seen_ns - LESSER(span_ns, sample->seen_ns),
+                                    {sample->stack, sample->end}};
         uint64_t key = key_of(map, sample, sample->context);
         if (!map_pointer(&by_context, key))
             map_put_pointer(&by_context, key, NEW(struct sightings));
@@ -42,8 +43,7 @@ void find_origins(const struct capture *capture, struct stage_map *map) {
         ARRAY_SORT(*seen, compare_leading_keys);
     ARRAY_EACH (sample, map->samples) {
         seen = sample->borrowed ? map_pointer(&by_context, key_of(map, sample, sample->borrowed)) : NULL;
-        if (!seen || map->whole.nodes.items[sample->node].is_under_python ||
-            sample->origin.end != END_THREAD_ENTRY)
+        if (!seen || map->whole.nodes.items[sample->node].is_under_python || sample->end != END_THREAD_ENTRY)
             continue;
         struct origin origin = nearest(seen, sample->seen_ns);
         origin.stack = python_part_of_stack(capture, origin.stack);

@@ -27,7 +27,15 @@ struct inference {
     ARRAY(struct pairing) pairings;
     struct map pairing_positions; /* by kind of job and stage */
     uint32_t *pairing_of;         /* by candidate */
-    double *weights;              /* likewise */
+    ARRAY(double) weights;        /* of the latest job's candidates */
+};
+
+#define WEIGHT_OF(i, inference, job) (inference)->weights.items[(i) - (job)->first_candidate]
+
+/* Jobs that have the same evidence, and so the same weights. */
+struct job_class {
+    const struct job *example;
+    double count;
 };
 
 static void pair_up(struct inference *inference) {
@@ -64,6 +72,7 @@ static const struct mapped_call *first_to_end(const struct inference *inference,
 static void weigh(struct inference *inference, const struct job *job, const double *boosts, bool uses_hints) {
     uint32_t closest = 0, client = inference->map->samples.items[job->sample].client;
     double sum = 0;
+    ARRAY_RESERVE(inference->weights, job->candidate_count);
     const struct mapped_call *first = uses_hints ? first_to_end(inference, job) : NULL;
     bool by_address = uses_hints && inference->refers_to_clients[job->crew];
     EACH_CANDIDATE (i, job)
@@ -71,15 +80,15 @@ static void weigh(struct inference *inference, const struct job *job, const doub
     EACH_CANDIDATE (i, job) {
         const struct candidate *candidate = &inference->jobs.candidates.items[i];
         uint32_t pairing = inference->pairing_of[i];
-        sum += inference->weights[i] = (inference->pairings.items[pairing].rate + 1e-9) *
-                                       (first    ? candidate->call == first ? BY_ORDER : 1
-                                        : boosts ? boosts[pairing]
-                                                 : 1) *
-                                       (candidate->kinship == closest ? BY_KINSHIP : 1) *
-                                       (by_address && candidate->lane == client ? BY_ADDRESS : 1);
+        sum += WEIGHT_OF(i, inference, job) = (inference->pairings.items[pairing].rate + 1e-9) *
+                                              (first    ? candidate->call == first ? BY_ORDER : 1
+                                               : boosts ? boosts[pairing]
+                                                        : 1) *
+                                              (candidate->kinship == closest ? BY_KINSHIP : 1) *
+                                              (by_address && candidate->lane == client ? BY_ADDRESS : 1);
     }
     EACH_CANDIDATE (i, job)
-        inference->weights[i] /= sum;
+        WEIGHT_OF(i, inference, job) /= sum;
 }
 
 static void judge_addresses(struct inference *inference) {
@@ -102,15 +111,37 @@ static void judge_addresses(struct inference *inference) {
         inference->refers_to_clients[i] = commonest[i] < 0.95 * all[i];
 }
 
+/* While all rates are still equal, the weights tell all the evidence. */
+static uint64_t evidence_key(struct inference *inference, const struct job *job) {
+    uint64_t key = job->candidate_count;
+    weigh(inference, job, NULL, true);
+    EACH_CANDIDATE (i, job)
+        key = hash_pair(hash_pair(key, inference->pairing_of[i]),
+                        (uint64_t)(WEIGHT_OF(i, inference, job) * 1e15));
+    return key;
+}
+
 /* Each stage is taken to cause a function's work at a steady rate while it is open. The rates that fit best
  * are found by expectation and maximization. */
 static void fit_rates(struct inference *inference) {
+    ARRAY(struct job_class) classes = {0};
+    AUTO_MAP positions = {0};
+    ARRAY_EACH (job, inference->jobs.list) {
+        if (job->is_a_guess)
+            continue;
+        uint64_t key = evidence_key(inference, job);
+        if (!map_id(&positions, key)) {
+            ARRAY_PUSH(classes, (struct job_class){job});
+            map_put_id(&positions, key, (uint32_t)classes.count);
+        }
+        classes.items[map_id(&positions, key) - 1].count++;
+    }
     for (int round = 0; round < ROUNDS; round++) {
-        ARRAY_EACH (job, inference->jobs.list) {
-            weigh(inference, job, NULL, true);
-            EACH_CANDIDATE (i, job)
+        ARRAY_EACH (alike, classes) {
+            weigh(inference, alike->example, NULL, true);
+            EACH_CANDIDATE (i, alike->example)
                 inference->pairings.items[inference->pairing_of[i]].charged +=
-                    job->is_a_guess ? 0 : inference->weights[i];
+                    alike->count * WEIGHT_OF(i, inference, alike->example);
         }
         ARRAY_EACH (pairing, inference->pairings) {
             const struct stage_habits *habits = &inference->submitters.habits[pairing->stage];
@@ -118,6 +149,7 @@ static void fit_rates(struct inference *inference) {
             pairing->charged = 0;
         }
     }
+    ARRAY_FREE(classes);
 }
 
 /* By pairing: how much likelier the function is as the stage's calls end, where that is beyond chance. */
@@ -145,12 +177,12 @@ static uint32_t pick(struct inference *inference, const struct job *job, const d
     double left = fmod(GOLDEN_RATIO * job->sample, 1), support = 0;
     size_t chosen = job->first_candidate;
     while (chosen + 1 < job->first_candidate + job->candidate_count &&
-           (left -= inference->weights[chosen]) >= 0)
+           (left -= WEIGHT_OF(chosen, inference, job)) >= 0)
         chosen++;
     weigh(inference, job, NULL, false);
     EACH_CANDIDATE (i, job)
         support += inference->jobs.candidates.items[i].stage == inference->jobs.candidates.items[chosen].stage
-                       ? inference->weights[i]
+                       ? WEIGHT_OF(i, inference, job)
                        : 0;
     *doubt = support < SURE && *doubt != DOUBT_HANDED_OUT_EARLIER ? DOUBT_SHARED_POOL : *doubt;
     return inference->jobs.candidates.items[chosen].context;
@@ -220,7 +252,6 @@ void charge_pool_work(struct stage_map *map, const struct stack_facts *facts) {
     jobs_init(&inference.submitters, &inference.jobs);
     inference.refers_to_clients = NEW_ARRAY(bool, inference.jobs.crews.count);
     inference.pairing_of = NEW_ARRAY(uint32_t, inference.jobs.candidates.count);
-    inference.weights = NEW_ARRAY(double, inference.jobs.candidates.count);
     pair_up(&inference);
     judge_addresses(&inference);
     fit_rates(&inference);
@@ -229,7 +260,7 @@ void charge_pool_work(struct stage_map *map, const struct stack_facts *facts) {
     jobs_deinit(&inference.jobs);
     free(inference.refers_to_clients);
     free(inference.pairing_of);
-    free(inference.weights);
+    ARRAY_FREE(inference.weights);
     ARRAY_FREE(inference.pairings);
     map_deinit(&inference.pairing_positions);
 }

@@ -33,7 +33,7 @@ static bool select_stages(struct profile *profile, const char *wanted, struct er
 bool stage_costs_init(const struct capture *capture, const struct lane_accounts *accounts,
                       struct profile *profile, struct stage_costs *costs, struct error *error) {
     *costs = (struct stage_costs){capture, accounts, profile};
-    stage_map_build(capture, &costs->map);
+    stage_map_build(capture, accounts, &costs->map);
     costs->variances = NEW_ARRAY(double, costs->map.stages.count);
     costs->is_inside = NEW_ARRAY(bool, costs->map.stages.count);
     ARRAY_EACH (stage, costs->map.stages)

@@ -19,6 +19,11 @@ struct device_calls {
 
 static void add_samples(struct stack_builder *builder, const struct lane_accounts *accounts,
                         struct stage_map *map) {
+    for (size_t i = 0; i < accounts->count; i++) {
+        map->lanes.items[i].first_sample = map->lanes.items[i].end_sample = map->samples.count;
+        map->samples.count += accounts->lanes[i].is_selected ? accounts->lanes[i].selected_count : 0;
+    }
+    ARRAY_RESERVE(map->samples, map->samples.count);
     struct sample sample;
     uint32_t index = 0;
     for (struct sample_reader reader = {builder->capture}; capture_next_sample(&reader, &sample); index++) {
@@ -29,22 +34,23 @@ static void add_samples(struct stack_builder *builder, const struct lane_account
         map->whole.nodes.items[node].cost.self_s += worth.cpu_s + worth.wait_s;
         /* Its time was rounded down. */
         uint64_t seen_ns = elapsed_ns(sample.seen_us * MICROSECOND, sample.time_ns) + MICROSECOND / 2;
-        ARRAY_PUSH(map->samples, (struct mapped_sample){seen_ns, (float)(worth.cpu_s + worth.wait_s),
-                                                        (float)busy_seconds(&sample, worth), index,
-                                                        (uint32_t)(worth.account - accounts->lanes), node,
-                                                        .client = sample.client, .state = sample.state,
-                                                        .origin = {sample.stack, sample.end}});
+        uint32_t lane = (uint32_t)(worth.account - accounts->lanes);
+        map->samples.items[map->lanes.items[lane].end_sample++] =
+            (struct mapped_sample){seen_ns,
+                                   (float)(worth.cpu_s + worth.wait_s),
+                                   (float)busy_seconds(&sample, worth),
+                                   index,
+                                   lane,
+                                   node,
+                                   .client = sample.client,
+                                   .state = sample.state,
+                                   .end = sample.end,
+                                   .stack = sample.stack};
     }
     ARRAY_EXTEND(map->sample_contexts, index);
-    map->samples.items =
-        sort_by_group_and_key(map->samples.items, map->samples.count, sizeof *map->samples.items,
-                              offsetof(struct mapped_sample, lane));
-    map->samples.capacity = map->samples.count;
-    for (size_t i = 0; i < map->samples.count; i++) {
-        struct mapped_lane *lane = &map->lanes.items[map->samples.items[i].lane];
-        lane->first_sample = lane->end_sample ? lane->first_sample : i;
-        lane->end_sample = i + 1;
-    }
+    ARRAY_EACH (lane, map->lanes)
+        sort_by_key(map->samples.items + lane->first_sample, lane->end_sample - lane->first_sample,
+                    sizeof *map->samples.items);
 }
 
 /* They are placed in stages as samples are. */
@@ -125,7 +131,6 @@ static uint32_t phase_stage(struct stage_map *map, const struct mapped_sample *s
     return stage_map_add(map, SOURCE_PHASE, name);
 }
 
-/* Marks come first, then what the stack shows, and then a region, which lies within a library call. */
 static bool are_named_alike(struct stage_map *map, uint32_t one, uint32_t other) {
     uint32_t known = map_id(&map->likenesses, key_pair(one, other));
     if (!known)
@@ -134,10 +139,15 @@ static bool are_named_alike(struct stage_map *map, uint32_t one, uint32_t other)
     return known - 1 >= SAME_WHEN_SHORT;
 }
 
+static uint32_t timed_context(const struct stage_map *map, const struct mapped_sample *sample) {
+    const struct mapped_call *call = call_at(map, sample->lane, sample->seen_ns);
+    return call ? call->context : 0;
+}
+
+/* Marks come first, then what the stack shows, and then a region, which lies within a library call. */
 static uint32_t own_context(struct stage_map *map, const struct mapped_sample *sample,
                             const struct stack_facts *facts, uint32_t library) {
-    const struct mapped_call *call = call_at(map, sample->lane, sample->seen_ns);
-    uint32_t timed = call ? call->context : 0;
+    uint32_t timed = timed_context(map, sample);
     if (map->lanes.items[sample->lane].is_drivers && !timed)
         return 0;
     struct stage_context last = map->contexts.items[timed];
@@ -152,6 +162,26 @@ static uint32_t own_context(struct stage_map *map, const struct mapped_sample *s
     context = ends_in_region ? context_extend(map, last) : context;
     return context ? context
                    : context_extend(map, (struct stage_context){0, phase_stage(map, sample, facts)});
+}
+
+/* A context follows from the stack, the thread, its state and its timed stages, which mostly repeat. */
+static void give_own_contexts(struct stage_map *map, const struct stack_facts *facts,
+                              const uint32_t *library_stages) {
+    struct precedent {
+        const struct mapped_sample *sample;
+        uint32_t timed;
+    };
+    AUTO_FREE struct precedent *precedents = NEW_ARRAY(struct precedent, map->whole.nodes.count);
+    ARRAY_EACH (sample, map->samples) {
+        struct precedent *last = &precedents[sample->node];
+        uint32_t timed = timed_context(map, sample);
+        bool is_alike = last->sample && last->timed == timed && last->sample->lane == sample->lane &&
+                        last->sample->state == sample->state;
+        sample->context = is_alike
+                              ? last->sample->context
+                              : own_context(map, sample, &facts[sample->node], library_stages[sample->node]);
+        *last = (struct precedent){sample, timed};
+    }
 }
 
 struct nesting {
@@ -214,8 +244,7 @@ static void place_samples(const struct capture *capture, const struct device_cal
     ARRAY_EACH (call, *device_calls)
         ARRAY_PUSH(map->device_contexts,
                    own_context(map, call, &facts[call->node], library_stages[call->node]));
-    ARRAY_EACH (sample, map->samples)
-        sample->context = own_context(map, sample, &facts[sample->node], library_stages[sample->node]);
+    give_own_contexts(map, facts, library_stages);
     find_remainders(map, facts);
     charge_pool_work(map, facts);
     find_origins(capture, map);
@@ -225,23 +254,30 @@ static void place_samples(const struct capture *capture, const struct device_cal
     ARRAY_FREE(map->samples);
 }
 
-void stage_map_build(const struct capture *capture, struct stage_map *map) {
+static bool selects_all_samples(struct profile_filter filter) {
+    return !filter.thread && !filter.from_ns && filter.to_ns == NEVER;
+}
+
+void stage_map_build(const struct capture *capture, const struct lane_accounts *selected,
+                     struct stage_map *map) {
     *map = (struct stage_map){.period_ns = capture->run.period_ns};
     ARRAY_PUSH(map->stages, (struct mapped_stage){"", SOURCE_PHASE});
     ARRAY_EXTEND(map->contexts, 1);
-    struct lane_accounts accounts;
+    struct lane_accounts whole = {0};
+    const struct lane_accounts *accounts = selects_all_samples(selected->filter) ? selected : &whole;
     struct stack_builder builder;
     struct error never;
-    lane_accounts_init(capture, WHOLE_RUN, &map->whole, &accounts, &never);
-    for (size_t i = 0; i < accounts.count; i++)
-        ARRAY_PUSH(map->lanes, (struct mapped_lane){.lane = accounts.lanes[i].lane});
+    if (accounts == &whole)
+        lane_accounts_init(capture, WHOLE_RUN, &map->whole, &whole, &never);
+    for (size_t i = 0; i < accounts->count; i++)
+        ARRAY_PUSH(map->lanes, (struct mapped_lane){.lane = accounts->lanes[i].lane});
     stack_builder_init(capture, &map->whole, true, &builder);
     map_timed_calls(&builder, map);
-    add_samples(&builder, &accounts, map);
+    add_samples(&builder, accounts, map);
     struct device_calls device_calls = {0};
     add_device_calls(&builder, &device_calls);
     stack_builder_deinit(&builder);
-    lane_accounts_deinit(&accounts);
+    lane_accounts_deinit(&whole);
     group_calls(capture, map);
     nest_calls(map);
     place_samples(capture, &device_calls, map);

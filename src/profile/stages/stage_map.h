@@ -31,10 +31,10 @@ struct mapped_sample {
     float seconds, busy_s; /* of its thread's wall time; the latter without waiting for a CPU */
     uint32_t index;        /* in the order in which the capture gives them */
     uint32_t lane, node, context;
-    uint32_t client; /* the id of a lane */
-    uint8_t state;
-    struct origin origin; /* its own stack */
-    uint32_t borrowed;    /* the context that it works for */
+    uint32_t client;   /* the id of a lane */
+    uint32_t borrowed; /* the context that it works for */
+    uint32_t stack;    /* in the capture */
+    uint8_t state, end;
 };
 
 struct mapped_lane {
@@ -68,7 +68,9 @@ static inline uint32_t lane_index(const struct capture *capture, uint64_t id) {
     return (uint32_t)(lane ? (size_t)(lane - capture->lanes.items) : capture->lanes.count);
 }
 
-void stage_map_build(const struct capture *capture, struct stage_map *map);
+/* The accounts only save work, if they are of the whole run. */
+void stage_map_build(const struct capture *capture, const struct lane_accounts *selected,
+                     struct stage_map *map);
 void stage_map_deinit(struct stage_map *map);
 
 uint32_t stage_map_find(struct stage_map *map, enum stage_source source, const char *name);
