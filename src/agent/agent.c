@@ -225,7 +225,9 @@ INTERPOSES int dlclose(void *handle) {
         KEEP_ERRNO;
         send_mappings();
     }
+    bool guards_python = python_before_dlclose();
     int failure = NEXT(dlclose)(handle);
+    python_after_dlclose(guards_python);
     regions_on_unload();
     umat_on_unload();
     if (KNOWS_MACHINE_CODE) {

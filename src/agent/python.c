@@ -13,7 +13,11 @@
 enum { KNOWN_CODES = 1 << 14, WAYS = 4 };
 
 static struct python python;
-static void *(*own_thread_state)(void); /* only reads a thread-specific value. NULL until there is a Python */
+static bool has_had_python;
+static void *(*own_thread_state)(void); /* only reads a thread-specific value. NULL unless it is loaded */
+/* A Python that was opened later can be closed again, so no thread calls into it during a dlclose. */
+static bool was_opened_later;
+static uint32_t closing_threads, calling_threads;
 static uint64_t known_codes[KNOWN_CODES];
 /* It salts the keys, and shows the recorder that there has been no exec. 0 unless we sample for it. */
 static uint64_t stamp;
@@ -41,17 +45,37 @@ void python_start(void) {
         python_identify(&(struct python_exports){address_of, number_at}, &python) != PYTHON_READABLE ||
         !python_open(agent.pid, &python))
         return;
-    if (agent_tasks() & AGENT_SAMPLES_PYTHON)
+    if (!has_had_python && agent_tasks() & AGENT_SAMPLES_PYTHON)
         sampler_start_for_python();
     __atomic_store_n(&own_thread_state, loaded_definition("PyGILState_GetThisThreadState").address,
                      __ATOMIC_RELEASE);
+    __atomic_store_n(&has_had_python, true, __ATOMIC_RELEASE);
     announce();
 }
 
 void python_restart_after_fork(void) {
     is_timing = false;
-    if (own_thread_state)
+    calling_threads = 0;
+    if (has_had_python)
         announce();
+}
+
+bool python_before_dlclose(void) {
+    if (!was_opened_later || !own_thread_state)
+        return false;
+    __atomic_add_fetch(&closing_threads, 1, __ATOMIC_SEQ_CST);
+    for (uint64_t end_ns = now_ns() + SECOND;
+         agent.channel && __atomic_load_n(&calling_threads, __ATOMIC_SEQ_CST) && now_ns() < end_ns;)
+        sched_yield();
+    return true;
+}
+
+void python_after_dlclose(bool was_guarded) {
+    if (!was_guarded)
+        return;
+    if (!loaded_code_at((uintptr_t)own_thread_state).start)
+        __atomic_store_n(&own_thread_state, NULL, __ATOMIC_SEQ_CST);
+    __atomic_sub_fetch(&closing_threads, 1, __ATOMIC_SEQ_CST);
 }
 
 void python_fall_silent(void) {
@@ -83,21 +107,34 @@ static void send_code(void *reader, const struct python_code *code) {
     __atomic_store_n(&set_of(code->key)[way], code->key, __ATOMIC_RELEASE);
 }
 
+/* False during a dlclose. The state is 0 if the thread has none, or if Python is gone. */
+static bool find_thread_state(uint64_t *state) {
+    __atomic_add_fetch(&calling_threads, 1, __ATOMIC_SEQ_CST);
+    bool is_safe = !__atomic_load_n(&closing_threads, __ATOMIC_SEQ_CST);
+    void *(*find)(void) = is_safe ? __atomic_load_n(&own_thread_state, __ATOMIC_SEQ_CST) : NULL;
+    *state = find ? (uintptr_t)find() : 0;
+    __atomic_sub_fetch(&calling_threads, 1, __ATOMIC_SEQ_CST);
+    return is_safe;
+}
+
 const struct python_stack *python_read_own_stack(struct python_reader *room, pid_t tid, uint32_t most) {
-    void *(*find_thread_state)(void) = __atomic_load_n(&own_thread_state, __ATOMIC_ACQUIRE);
-    if (!find_thread_state)
+    if (!__atomic_load_n(&has_had_python, __ATOMIC_ACQUIRE))
         return NULL;
     room->python = &python;
     room->tid = tid;
     room->salt = salt;
     room->codes = (struct python_code_store){is_known, send_code, room};
-    return python_read_stack(room, (uintptr_t)find_thread_state(), most);
+    uint64_t state;
+    bool is_told = find_thread_state(&state);
+    python_read_stack(room, state, most);
+    room->stack.flags |= is_told ? 0 : PYTHON_UNREADABLE;
+    return &room->stack;
 }
 
 bool python_send_reading(uint64_t time_ns, uint64_t paired_start_ns) {
     static struct python_reader room;
     KEEP_ERRNO;
-    if (!own_thread_state || !agent_map_all_slots())
+    if (!has_had_python || !agent_map_all_slots())
         return false;
     for (int tries = 0; __atomic_exchange_n(&is_timing, true, __ATOMIC_ACQUIRE); sched_yield())
         if (++tries > 1000)
@@ -121,6 +158,7 @@ INTERPOSES char *setlocale(int category, const char *locale) {
     if (category == LC_CTYPE && !own_thread_state && agent.channel && agent.pid == getpid()) {
         KEEP_ERRNO;
         uint64_t loads = loaded_count();
+        was_opened_later = true;
         if (__atomic_exchange_n(&looked_at, loads, __ATOMIC_RELAXED) != loads)
             python_start();
     }

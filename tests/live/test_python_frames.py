@@ -114,6 +114,13 @@ class Launches(ScriptCase):
                 self.assert_one_moment(profile)
                 self.assertGreater(profile.share_of(";main;<module>;mixed;"), 0.7)
 
+    def test_a_libpython_that_is_closed_and_opened_again(self):
+        library = Path(sysconfig.get_config_var("LIBDIR"), sysconfig.get_config_var("INSTSONAME"))
+        script = "import time\ndef spin(end):\n while time.process_time() < end: sum(range(9999))\nspin(time.process_time() + 0.2)"
+        profile = self.record(program("unloads_python.c"), library, SYSTEM_PYTHON, "-S", "-c", script)
+        self.assertGreater(profile.share_of(";main;without_python"), 0.35)
+        self.assertGreater(profile.share_of(";<module>;spin"), 0.35)
+
     def test_a_virtual_environment_behind_a_shell_with_children(self):
         self.command(SYSTEM_PYTHON, "-m", "venv", "--without-pip", "my venv")
         for engine, (prefix, options) in engines().items():
