@@ -128,6 +128,16 @@ class TimedFunctions(TimingCase):
         self.command("objcopy", "--strip-all", "--add-gnu-debuglink=timed.debug", program("timed.c"), "timed")
         self.assertEqual(self.timed(["tiny"], "./timed", "often", 50).calls, {"tiny": 50})
 
+    def test_the_debug_file_of_another_build_places_no_patch(self):
+        unmarked = "-Wl,--build-id=none"
+        self.command("objcopy", "--only-keep-debug", program("timed.c", unmarked), "timed.debug")
+        self.command("objcopy", "--strip-all", "--add-gnu-debuglink=timed.debug", program("timed.c", unmarked), "timed")
+        self.assertEqual(self.timed(["tiny"], "./timed", "often", 50).calls, {"tiny": 50})
+        self.command("objcopy", "--only-keep-debug", program("timed.c", unmarked, "-O0"), "timed.debug")
+        profile = self.timed(["tiny"], "./timed", "often", 50)
+        self.assertEqual(profile.calls, {})
+        self.assertIn("named tiny", profile.warning("stage-function"))
+
     def test_an_inlined_function_is_explained(self):
         profile = self.timed(["vanishes"], program("timed.c"), "inlined")
         for text in profile.said, profile.warning("stage-function"):

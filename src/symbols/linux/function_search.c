@@ -22,6 +22,9 @@ static struct searched_module *open_module(const void *paths, const struct mappe
     struct module_record record = {.kind = MODULE_FILE, .path = path, .build_id = elf_build_id(&file->image)};
     struct file_search search = {&record, paths, .stays_local = true}; /* the program is waiting */
     bool has_link = elf_file_section(&module->binary, ".gnu_debuglink").size;
+    /* With neither, a file of any build would pass, and its addresses would misplace the patches. */
+    if (has_link && !record.build_id.size)
+        record.fingerprint = elf_code_fingerprint(&file->image);
     if (!elf_file_has_dwarf(&module->binary) &&
         !((record.build_id.size || has_link) && find_debug_file(&search, &module->binary, &module->debug)))
         unpack_mini_debug_info(&module->binary, &module->debug);
