@@ -169,8 +169,9 @@ bool find_shared_debug_file(struct file_search *search, const struct elf_file *d
     AUTO_FREE char *real_path = realpath(debug->path, NULL);
     AUTO_FREE char *folder = path_folder(real_path ? real_path : debug->path);
     AUTO_FREE char *path = path_resolve(folder, named);
-    return wanted.build_id.size && ((sysroot && try_path(&wanted, "%s%s", sysroot, path)) ||
-                                    try_path(&wanted, "%s", path) || try_everywhere(&wanted));
+    return wanted.build_id.size &&
+           ((sysroot && try_path(&wanted, "%s%s", sysroot, path)) ||
+            (may_reach(search->paths, path) && try_path(&wanted, "%s", path)) || try_everywhere(&wanted));
 }
 
 bool may_find_debug_file(const struct module_record *module, const struct search_paths *paths) {

@@ -165,7 +165,9 @@ static void name_binary(const struct naming_request *request, struct module_name
 
 static void name_generated_code(const struct naming_request *request, struct module_names *names) {
     const char *path = request->module->path;
-    AUTO_CLOSE int fd = request->held_fd >= 0 ? duplicate(request->held_fd) : open_regular(path);
+    AUTO_CLOSE int fd = request->held_fd >= 0             ? duplicate(request->held_fd)
+                        : may_reach(request->paths, path) ? open_regular(path)
+                                                          : -1;
     struct stat status;
     if (fd < 0 || fstat(fd, &status))
         return;
