@@ -75,6 +75,12 @@ static inline uint64_t cursor_unsigned(struct cursor *cursor, size_t size) {
     return cursor->is_big_endian ? __builtin_bswap64(value) >> ((64 - 8 * size) & 63) : value;
 }
 
+/* Little-endian; 0 unless it lies wholly inside. */
+static inline uint64_t span_number(struct span span, uint64_t offset, size_t size) {
+    struct cursor cursor = cursor_at(span, offset);
+    return cursor_unsigned(&cursor, size);
+}
+
 /* `size` is 1 to 8. */
 static inline int64_t cursor_signed(struct cursor *cursor, size_t size) {
     unsigned spare_bits = (64 - 8 * (unsigned)size) & 63;

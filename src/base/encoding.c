@@ -22,17 +22,12 @@ static uint32_t next_narrow(struct cursor *cursor) {
     return next - ahead == 1 ? from_windows_1252((uint8_t)ahead[0]) : character;
 }
 
-static uint32_t next_unit(struct cursor *cursor, bool is_big_endian) {
-    uint16_t unit = cursor_u16(cursor);
-    return is_big_endian ? __builtin_bswap16(unit) : unit;
-}
-
-static uint32_t next_wide(struct cursor *cursor, bool is_big_endian) {
-    uint32_t first = next_unit(cursor, is_big_endian);
+static uint32_t next_wide(struct cursor *cursor) {
+    uint32_t first = cursor_u16(cursor);
     if (first < 0xd800 || first > 0xdfff)
         return first;
     struct cursor after = *cursor;
-    uint32_t second = next_unit(&after, is_big_endian);
+    uint32_t second = cursor_u16(&after);
     if (first >= 0xdc00 || second < 0xdc00 || second > 0xdfff)
         return REPLACEMENT_CHARACTER;
     *cursor = after;
@@ -41,12 +36,12 @@ static uint32_t next_wide(struct cursor *cursor, bool is_big_endian) {
 
 char *decode_text_file(struct span bytes) {
     enum { ORDER_MARK = 0xfeff, SWAPPED_ORDER_MARK = 0xfffe };
-    struct cursor cursor = cursor_over(bytes), start = cursor;
-    uint16_t mark = cursor_u16(&start);
+    uint64_t mark = span_number(bytes, 0, sizeof(uint16_t));
+    struct cursor cursor = cursor_in_order(bytes, mark == SWAPPED_ORDER_MARK);
     bool is_wide = mark == ORDER_MARK || mark == SWAPPED_ORDER_MARK;
     struct buffer text = {0};
     for (uint32_t last = 0, character; cursor.left; last = character) {
-        character = is_wide ? next_wide(&cursor, mark == SWAPPED_ORDER_MARK) : next_narrow(&cursor);
+        character = is_wide ? next_wide(&cursor) : next_narrow(&cursor);
         if (character && character != ORDER_MARK && (character != '\n' || last != '\r'))
             text_put_character(&text, character == '\r' ? '\n' : character);
     }

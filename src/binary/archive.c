@@ -5,30 +5,26 @@
 
 enum { END_SIZE = 22, END_MAGIC = 0x06054b50, ENTRY_SIZE = 46, ENTRY_MAGIC = 0x02014b50, HEADER_SIZE = 30 };
 
-static uint64_t number_at(struct span bytes, uint64_t offset, unsigned size) {
-    struct cursor cursor = cursor_at(bytes, offset);
-    return cursor_unsigned(&cursor, size);
-}
-
 /* A comment may follow the record that says where it is. */
 static struct span directory_of(struct span archive) {
     for (size_t back = END_SIZE; back <= LESSER(archive.size, END_SIZE + UINT16_MAX); back++)
-        if (number_at(archive, archive.size - back, 4) == END_MAGIC)
-            return span_from(archive, number_at(archive, archive.size - back + 16, 4));
+        if (span_number(archive, archive.size - back, 4) == END_MAGIC)
+            return span_from(archive, span_number(archive, archive.size - back + 16, 4));
     return (struct span){0};
 }
 
 static bool next_member(struct span archive, struct span *directory, struct archive_member *member) {
     struct span entry = *directory;
-    if (number_at(entry, 0, 4) != ENTRY_MAGIC)
+    if (span_number(entry, 0, 4) != ENTRY_MAGIC)
         return false;
-    uint64_t name_size = number_at(entry, 28, 2), header = number_at(entry, 42, 4),
-             start = header + HEADER_SIZE + number_at(archive, header + 26, 2) +
-                     number_at(archive, header + 28, 2);
-    bool is_stored = !number_at(entry, 10, 2);
+    uint64_t name_size = span_number(entry, 28, 2), header = span_number(entry, 42, 4),
+             start = header + HEADER_SIZE + span_number(archive, header + 26, 2) +
+                     span_number(archive, header + 28, 2);
+    bool is_stored = !span_number(entry, 10, 2);
     *member = (struct archive_member){span_part(entry, ENTRY_SIZE, name_size),
-                                      span_part(archive, start, is_stored ? number_at(entry, 24, 4) : 0)};
-    *directory = span_from(entry, ENTRY_SIZE + name_size + number_at(entry, 30, 2) + number_at(entry, 32, 2));
+                                      span_part(archive, start, is_stored ? span_number(entry, 24, 4) : 0)};
+    *directory =
+        span_from(entry, ENTRY_SIZE + name_size + span_number(entry, 30, 2) + span_number(entry, 32, 2));
     return true;
 }
 

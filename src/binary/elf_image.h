@@ -51,6 +51,10 @@ const struct elf_section *elf_section_named(const struct elf_image *image, const
 const struct elf_segment *elf_segment_of_type(const struct elf_image *image, uint32_t type);
 /* The bytes from `address` to the end of its segment. */
 struct span elf_bytes_at(const struct elf_image *image, uint64_t address);
+/* Little-endian, as the code of every supported processor is; 0 if it is not in the file. */
+static inline uint32_t elf_u32_at(const struct elf_image *image, uint64_t address) {
+    return (uint32_t)span_number(elf_bytes_at(image, address), 0, sizeof(uint32_t));
+}
 /* The executable segment that holds `address`, or NULL. */
 const struct elf_segment *elf_code_segment(const struct elf_image *image, uint64_t address);
 /* What to add to a file offset in an executable mapping of that range to get the file's own address. */

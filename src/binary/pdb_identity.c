@@ -14,8 +14,7 @@ struct block_file {
 };
 
 static uint32_t number_at(struct span bytes, uint64_t offset) {
-    struct cursor cursor = cursor_at(bytes, offset);
-    return cursor_u32(&cursor);
+    return (uint32_t)span_number(bytes, offset, sizeof(uint32_t));
 }
 
 static uint32_t directory_entry(const struct block_file *file, uint64_t index) {

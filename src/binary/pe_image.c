@@ -15,11 +15,6 @@ enum {
     SECTION_IS_EXECUTABLE = 0x20000000,
 };
 
-static uint64_t number_at(struct span bytes, uint64_t offset, size_t size) {
-    struct cursor cursor = cursor_at(bytes, offset);
-    return cursor_unsigned(&cursor, size);
-}
-
 /* A long name is in the string table. One of eight letters has no end of its own. */
 static const char *section_name(const struct elf_image *image, struct span field) {
     static const char *const full_length[] = {".buildid", ".textbss"};
@@ -54,21 +49,21 @@ static void add_section(struct elf_image *image, struct cursor header) {
 }
 
 static void read_optional_header(struct elf_image *image, struct span header) {
-    bool is_wide = number_at(header, 0, 2) == MAGIC_64;
+    bool is_wide = span_number(header, 0, 2) == MAGIC_64;
     image->word_size = is_wide ? 8 : 4;
     image->arch = is_wide && image->pe.machine == PE_X86_64 ? arch_by_id(ARCH_X86_64) : NULL;
-    image->pe.base = number_at(header, is_wide ? 24 : 28, image->word_size);
-    image->pe.memory_size = (uint32_t)number_at(header, 56, 4);
-    image->pe.checksum = (uint32_t)number_at(header, 64, 4);
+    image->pe.base = span_number(header, is_wide ? 24 : 28, image->word_size);
+    image->pe.memory_size = (uint32_t)span_number(header, 56, 4);
+    image->pe.checksum = (uint32_t)span_number(header, 64, 4);
     struct span directories = span_from(header, is_wide ? 112 : 96);
-    uint64_t count = number_at(header, is_wide ? 108 : 92, 4);
+    uint64_t count = span_number(header, is_wide ? 108 : 92, 4);
     image->pe.directories = span_part(directories, 0, LESSER(8 * count, directories.size));
 }
 
 bool pe_image_init(struct span file, struct elf_image *image) {
     *image = (struct elf_image){.file = file};
-    struct cursor header = cursor_at(file, number_at(file, SIGNATURE_OFFSET_AT, 4));
-    if (number_at(file, 0, 2) != ('M' | 'Z' << 8) || cursor_u32(&header) != ('P' | 'E' << 8))
+    struct cursor header = cursor_at(file, span_number(file, SIGNATURE_OFFSET_AT, 4));
+    if (span_number(file, 0, 2) != ('M' | 'Z' << 8) || cursor_u32(&header) != ('P' | 'E' << 8))
         return false;
     image->pe.machine = cursor_u16(&header);
     uint16_t section_count = cursor_u16(&header);
@@ -77,7 +72,7 @@ bool pe_image_init(struct span file, struct elf_image *image) {
     uint16_t optional_size = cursor_u16(&header);
     image->pe.is_library = cursor_u16(&header) & IS_DLL;
     struct span optional = cursor_take(&header, optional_size);
-    uint64_t magic = number_at(optional, 0, 2);
+    uint64_t magic = span_number(optional, 0, 2);
     if (header.failed || (magic != MAGIC_32 && magic != MAGIC_64))
         return false;
     image->is_pe = true;
@@ -93,21 +88,21 @@ bool pe_image_init(struct span file, struct elf_image *image) {
 }
 
 static uint64_t directory_address(const struct elf_image *image, enum pe_directory directory) {
-    return image->pe.base + number_at(image->pe.directories, 8 * (uint64_t)directory, 4);
+    return image->pe.base + span_number(image->pe.directories, 8 * (uint64_t)directory, 4);
 }
 
 struct span pe_directory(const struct elf_image *image, enum pe_directory directory) {
     struct span rest = elf_bytes_at(image, directory_address(image, directory));
     return span_part(rest, 0,
-                     LESSER(number_at(image->pe.directories, 8 * (uint64_t)directory + 4, 4), rest.size));
+                     LESSER(span_number(image->pe.directories, 8 * (uint64_t)directory + 4, 4), rest.size));
 }
 
 struct pe_debug_link pe_debug_link(const struct elf_image *image) {
     for (struct cursor entries = cursor_over(pe_directory(image, PE_DEBUG)); entries.left;) {
         struct span entry = cursor_take(&entries, DEBUG_ENTRY_SIZE);
-        struct cursor link = pe_cursor(image, (uint32_t)number_at(entry, 20, 4));
-        link.left = (size_t)LESSER(link.left, number_at(entry, 16, 4));
-        if (number_at(entry, 12, 4) != DEBUG_CODEVIEW ||
+        struct cursor link = pe_cursor(image, (uint32_t)span_number(entry, 20, 4));
+        link.left = (size_t)LESSER(link.left, span_number(entry, 16, 4));
+        if (span_number(entry, 12, 4) != DEBUG_CODEVIEW ||
             !span_equal(cursor_take(&link, 4), (struct span){(const uint8_t *)"RSDS", 4}))
             continue;
         struct span id = cursor_take(&link, PE_GUID_SIZE + sizeof(uint32_t));
@@ -117,17 +112,17 @@ struct pe_debug_link pe_debug_link(const struct elf_image *image) {
 }
 
 static struct span table_at(const struct elf_image *image, struct span exports, uint64_t field) {
-    return elf_bytes_at(image, image->pe.base + number_at(exports, field, 4));
+    return elf_bytes_at(image, image->pe.base + span_number(exports, field, 4));
 }
 
 bool pe_next_export(const struct elf_image *image, uint32_t *position, struct pe_export *export) {
     struct span exports = pe_directory(image, PE_EXPORTS), addresses = table_at(image, exports, 28),
                 names = table_at(image, exports, 32), ordinals = table_at(image, exports, 36);
-    for (uint64_t count = LESSER(number_at(exports, 24, 4), names.size / 4); *position < count;) {
+    for (uint64_t count = LESSER(span_number(exports, 24, 4), names.size / 4); *position < count;) {
         uint64_t index = (*position)++;
-        struct cursor name = pe_cursor(image, (uint32_t)number_at(names, 4 * index, 4));
+        struct cursor name = pe_cursor(image, (uint32_t)span_number(names, 4 * index, 4));
         *export = (struct pe_export){image->pe.base +
-                                         number_at(addresses, 4 * number_at(ordinals, 2 * index, 2), 4),
+                                         span_number(addresses, 4 * span_number(ordinals, 2 * index, 2), 4),
                                      cursor_text(&name)};
         bool is_forwarded = export->address - directory_address(image, PE_EXPORTS) < exports.size;
         if (*export->name && !is_forwarded && elf_code_segment(image, export->address))

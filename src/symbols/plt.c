@@ -20,20 +20,14 @@ static uint64_t slot_of_jump(const struct elf_image *image, struct code *code, u
     /* jmp *offset(%ebx), where position-independent code keeps the address of its table. */
     const struct elf_section *table = elf_section_named(image, ".got.plt");
     table = table ? table : elf_section_named(image, ".got");
-    struct cursor offset = cursor_over(elf_bytes_at(image, address + 2));
-    return table ? (uint32_t)(table->address + cursor_u32(&offset)) : 0;
-}
-
-static uint32_t word_at(const struct elf_image *image, uint64_t address) {
-    struct cursor cursor = cursor_over(elf_bytes_at(image, address));
-    return cursor_u32(&cursor);
+    return table ? (uint32_t)(table->address + elf_u32_at(image, address + 2)) : 0;
 }
 
 /* adrp x16, PAGE; ldr x17, [x16, #OFFSET]; and two or more that use those. */
 static uint64_t slot_of_aarch64_stub(const struct elf_image *image, uint64_t address) {
-    for (uint64_t at = address + (word_at(image, address) == 0xd503245f ? 4 : 0); at + 20 >= address && at;
+    for (uint64_t at = address + (elf_u32_at(image, address) == 0xd503245f ? 4 : 0); at + 20 >= address && at;
          at -= 4) {
-        uint32_t page = word_at(image, at), load = word_at(image, at + 4);
+        uint32_t page = elf_u32_at(image, at), load = elf_u32_at(image, at + 4);
         if ((page & 0x9f00001f) == 0x90000010 && (load & 0xffc003ff) == 0xf9400211)
             return (at & ~0xfffULL) +
                    (uint64_t)(((int64_t)signed_field(page, 5, 19) * 4 + field(page, 29, 2)) * 4096) +
@@ -45,15 +39,15 @@ static uint64_t slot_of_aarch64_stub(const struct elf_image *image, uint64_t add
 /* add ip, pc, #N; add ip, ip, #N, once or twice; ldr pc, [ip, #N]! */
 static uint64_t slot_of_arm_stub(const struct elf_image *image, uint64_t address) {
     uint64_t at = address & ~3ULL;
-    for (int back = 0; back < 3 && word_at(image, at) >> 12 != 0xe28fc; back++)
+    for (int back = 0; back < 3 && elf_u32_at(image, at) >> 12 != 0xe28fc; back++)
         at -= 4;
-    uint32_t slot = (uint32_t)at + 8, word = word_at(image, at);
+    uint32_t slot = (uint32_t)at + 8, word = elf_u32_at(image, at);
     if (word >> 12 != 0xe28fc)
         return 0;
     do {
         uint64_t doubled = field(word, 0, 8) * 0x100000001U;
         slot += (uint32_t)(doubled >> 2 * field(word, 8, 4));
-        word = word_at(image, at += 4);
+        word = elf_u32_at(image, at += 4);
     } while (word >> 12 == 0xe28cc);
     return word >> 12 == 0xe5bcf ? slot + field(word, 0, 12) : 0;
 }

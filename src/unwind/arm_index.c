@@ -12,18 +12,13 @@ static uint32_t target_of(uint64_t place, uint32_t word) {
     return (uint32_t)place + (uint32_t)((int32_t)(word << 1) >> 1);
 }
 
-static uint32_t word_at(const struct elf_image *image, uint64_t address) {
-    struct cursor cursor = cursor_over(elf_bytes_at(image, address));
-    return cursor_u32(&cursor);
-}
-
 /* The address of the second word of the entry that covers `address`, or 0. */
 static uint64_t find_entry(const struct elf_image *image, uint64_t address) {
     const struct elf_segment *index = elf_segment_of_type(image, PT_ARM_EXIDX);
     uint64_t low = 0, high = index ? index->file_size / ENTRY_SIZE : 0;
     while (low < high) {
         uint64_t middle = (low + high) / 2, place = index->address + middle * ENTRY_SIZE;
-        if ((target_of(place, word_at(image, place)) & ~1U) <= address)
+        if ((target_of(place, elf_u32_at(image, place)) & ~1U) <= address)
             low = middle + 1;
         else
             high = middle;
@@ -37,14 +32,14 @@ static void append_bytes(struct buffer *program, uint32_t word, unsigned count) 
 }
 
 static bool read_program(const struct elf_image *image, uint64_t place, struct buffer *program) {
-    uint32_t word = word_at(image, place);
+    uint32_t word = elf_u32_at(image, place);
     if (word == CANNOT_UNWIND)
         return false;
     if (!(word & IS_COMPACT))
-        word = word_at(image, place = target_of(place, word));
+        word = elf_u32_at(image, place = target_of(place, word));
     unsigned first_bytes = 3, more_words = 0;
     if (!(word & IS_COMPACT)) { /* a personality routine; GCC's are followed by a count and the program */
-        word = word_at(image, place += WORD);
+        word = elf_u32_at(image, place += WORD);
         more_words = word >> 24;
     } else if (word >> 24 & 0xf) {
         first_bytes = 2;
@@ -52,7 +47,7 @@ static bool read_program(const struct elf_image *image, uint64_t place, struct b
     }
     append_bytes(program, word, first_bytes);
     while (more_words--)
-        append_bytes(program, word_at(image, place += WORD), WORD);
+        append_bytes(program, elf_u32_at(image, place += WORD), WORD);
     return true;
 }
 
