@@ -1,10 +1,10 @@
 /* The library that runs inside the program. It never allocates from the program's heap, keeps no descriptor
  * open, starts no thread, and leaves errno as it finds it. Whatever fails, it falls silent. */
 #pragma once
+#include "agent/keep_errno.h"
 #include "channel/preload.h"
 
 #include <dlfcn.h>
-#include <errno.h>
 #include <locale.h>
 #include <pthread.h>
 #include <signal.h>
@@ -39,11 +39,6 @@ struct hidden_functions {
 
 const struct hidden_functions *hidden_functions(void);
 #define NEXT(function) (hidden_functions()->function)
-
-static inline void restore_errno(const int *saved) {
-    errno = *saved;
-}
-#define KEEP_ERRNO __attribute__((cleanup(restore_errno), unused)) const int kept_errno_ = errno
 
 struct agent {
     struct channel *channel; /* NULL while it is silent */

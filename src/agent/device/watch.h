@@ -3,17 +3,11 @@
  * Unlike the agent it uses the heap, as the driver beside it does. Where that fails, it leaves something out.
  */
 #pragma once
+#include "agent/keep_errno.h"
 #include "agent/services.h"
 #include "channel/device_rings.h"
 
-#include <errno.h>
-
 #define EXPORTED __attribute__((visibility("default")))
-
-static inline void restore_errno(const int *saved) {
-    errno = *saved;
-}
-#define KEEP_ERRNO __attribute__((cleanup(restore_errno), unused)) const int kept_errno_ = errno
 
 /* False if there is no recorder to tell. */
 bool watch_start(enum device_api api);

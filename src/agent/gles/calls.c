@@ -17,10 +17,6 @@ static bool hands_work_over(const struct gl_call *call) {
            (id == ID_glBindFramebuffer && call->context->flags & GL_IS_SOFTWARE);
 }
 
-static bool gives_gpu_work(const struct gl_call *call) {
-    return call->function->role == ROLE_DRAW || call->function->role == ROLE_PAINT;
-}
-
 static void prepare(struct gl_call *call) {
     KEEP_ERRNO;
     struct gl_context *context = call->context;

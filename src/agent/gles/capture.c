@@ -59,8 +59,9 @@ void capture_on_frame(uint64_t number) {
     capture_item(NULL, (struct item){GL_ITEM_FRAME, .values = {number}});
 }
 
-static bool is_step(const struct gl_call *call) {
-    return call->function->role == ROLE_DRAW || call->function->role == ROLE_PAINT;
+/* One of GL's, and not of EGL's. */
+static bool may_raise_error(const struct gl_call *call) {
+    return *call->function->name == 'g' && call->function->core_id != ID_glGetError;
 }
 
 static uint32_t capture_target(const struct gl_call *call, struct text *name, const char **problem,
@@ -80,9 +81,9 @@ void capture_before(struct gl_call *call) {
     draw.image_before = draw.error = 0;
     draw.start_ns = draw.device_ns = 0;
     /* An error from before the frame is not this call's. */
-    if (*call->function->name == 'g' && call->function->core_id != ID_glGetError)
+    if (may_raise_error(call))
         save_errors(context);
-    if (!is_step(call) || is_dispatch(call) || context->is_lost || !has_room_for_details())
+    if (!gives_gpu_work(call) || is_dispatch(call) || context->is_lost || !has_room_for_details())
         return;
     bool had_debug_output = own_calls_begin(context);
     draw.image_before = capture_target(call, &(struct text){0}, &(const char *){NULL}, &(uint64_t){0});
@@ -176,8 +177,7 @@ static void capture_draw(const struct gl_call *call) {
 
 /* After an EGL call the context may be current no longer. */
 void capture_after(struct gl_call *call) {
-    bool may_fail = *call->function->name == 'g' && call->function->core_id != ID_glGetError;
-    GLenum error = draw.error ? draw.error : may_fail ? save_errors(call->context) : GL_NO_ERROR;
+    GLenum error = draw.error ? draw.error : may_raise_error(call) ? save_errors(call->context) : GL_NO_ERROR;
     struct text arguments = {0}, error_name = {0};
     describe_arguments(call, &arguments);
     if (error)
@@ -191,6 +191,6 @@ void capture_after(struct gl_call *call) {
                                      {call->context->number},
                                      error_name.letters,
                                      error_name.length});
-    if (is_step(call))
+    if (gives_gpu_work(call))
         capture_draw(call);
 }

@@ -30,6 +30,10 @@ static inline bool is_dispatch(const struct gl_call *call) {
            call->function->core_id == ID_glDispatchComputeIndirect;
 }
 
+static inline bool gives_gpu_work(const struct gl_call *call) {
+    return call->function->role == ROLE_DRAW || call->function->role == ROLE_PAINT;
+}
+
 static inline bool uses_program(const struct gl_call *call) {
     return call->function->role == ROLE_DRAW || is_dispatch(call);
 }
@@ -320,7 +324,7 @@ void aside_on_terminate(EGLDisplay display);
 
 /* capture.c */
 
-/* At the start of each frame, and at the end of the last. */
+/* Ends the capture of the frame before, if any, and starts one of this frame if it is wanted. */
 void capture_on_frame(uint64_t number);
 bool is_capturing(void);
 void capture_before(struct gl_call *call);
