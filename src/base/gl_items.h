@@ -20,7 +20,6 @@ enum gl_item_kind {
     GL_ITEM_TEXTURE,   /* name: its sampler. text: about it. bytes: its part. values: image, texture, unit,
                           level */
     GL_ITEM_STATE,     /* text: lines of a name, = and a value */
-    GL_ITEM_KIND_COUNT,
 };
 
 enum { GL_ITEM_VALUES = 5 };

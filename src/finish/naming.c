@@ -7,7 +7,7 @@ void naming_job_add_frame(struct naming_job *job, struct frame frame) {
     ARRAY_PUSH(job->names.addresses, (struct named_address){frame_running_address(&frame)});
 }
 
-static uint64_t count_hits(const struct map *hits) {
+static uint64_t sum_of_hits(const struct map *hits) {
     uint64_t count = 0;
     for (size_t i = 0; i < hits->capacity; i++)
         count += hits->slots[i].value;
@@ -18,11 +18,11 @@ void naming_jobs_share_listings(struct naming_jobs *jobs) {
     enum { LEAST_BYTES = 24 << 10, BYTES_PER_HIT = 2, MOST_BYTES = 256 << 10, LEAST_SHARE = 300 };
     uint64_t all = 1;
     ARRAY_EACH (job, *jobs)
-        all += count_hits(&job->hits);
+        all += sum_of_hits(&job->hits);
     uint64_t bytes = LESSER(LEAST_BYTES + BYTES_PER_HIT * all, MOST_BYTES);
     ARRAY_EACH (job, *jobs)
         job->request.study = (struct study_request){NULL, GREATER(all / LEAST_SHARE, 2),
-                                                    (size_t)(bytes * count_hits(&job->hits) / all)};
+                                                    (size_t)(bytes * sum_of_hits(&job->hits) / all)};
 }
 
 static void note_failure(struct naming_job *job, const char *what) {

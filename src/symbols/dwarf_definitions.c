@@ -69,7 +69,6 @@ void definitions_enter_unit(struct definitions *definitions, Dwarf_Die *unit, Dw
     definitions->unit = *unit;
     definitions->entries = *entries;
     map_deinit(&definitions->in_unit);
-    definitions->in_unit = (struct map){0};
     definitions->has_read_unit = false;
 }
 

@@ -129,9 +129,7 @@ static void number_units(Dwarf *dwarf, struct map *unit_numbers) {
             split.addr)
             unit = split;
         AUTO_FREE char *path = main_file_of(&unit);
-        uint64_t key = path ? hash_bytes(0, path, strlen(path)) : 0;
-        map_put_id(&counts, key, map_id(&counts, key) + 1);
-        map_put_id(unit_numbers, (uintptr_t)unit.addr, map_id(&counts, key));
+        map_put_id(unit_numbers, (uintptr_t)unit.addr, count_one_more(&counts, path ? path : ""));
     }
 }
 
