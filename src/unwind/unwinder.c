@@ -173,7 +173,7 @@ static inline bool take_plain_step(struct walk *walk) {
     const struct arch *arch = walk->start->arch;
     const struct stack_memory *stack = walk->start->stack;
     struct registers *registers = &walk->registers;
-    if (!rule || !rule->plain_size || arch->word_size != sizeof(uint64_t) ||
+    if (!rule || !rule->plain_size || site->is_thread_entry || arch->word_size != sizeof(uint64_t) ||
         !register_is_known(registers, rule->cfa.base))
         return false;
     uint64_t cfa = registers->value[rule->cfa.base] + (uint64_t)rule->cfa.offset, value;
