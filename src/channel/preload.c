@@ -86,10 +86,11 @@ static const char *obstacle_in_binary(const struct preload *preload, int fd) {
     ElfW(Ehdr) header;
     ElfW(Phdr) segments[MOST_SEGMENTS];
     if (!read_at(fd, 0, &header, sizeof header) || memcmp(header.e_ident, ELFMAG, SELFMAG) != 0 ||
-        header.e_ident[EI_CLASS] != (IS_WIDE ? ELFCLASS64 : ELFCLASS32) || header.e_machine != OWN_MACHINE ||
-        header.e_phnum > MOST_SEGMENTS ||
-        !read_at(fd, header.e_phoff, segments, header.e_phnum * sizeof *segments))
+        header.e_ident[EI_CLASS] != (IS_WIDE ? ELFCLASS64 : ELFCLASS32) || header.e_machine != OWN_MACHINE)
         return "it is not " OWN_ABI " binary";
+    if (header.e_phnum > MOST_SEGMENTS ||
+        !read_at(fd, header.e_phoff, segments, header.e_phnum * sizeof *segments))
+        return "its program headers are too many, or cannot be read";
     const ElfW(Phdr) *loader = NULL, *dynamic = NULL;
     for (size_t i = 0; i < header.e_phnum; i++) {
         loader = segments[i].p_type == PT_INTERP ? &segments[i] : loader;
