@@ -153,7 +153,7 @@ void gl_link_finish(struct gl_link *link, struct stage_link *stages) {
         return;
     struct capture_writer *writer = stages->log.recorder->writer;
     uint32_t troubles = link->options->desk->troubles;
-    if (link->frame_stage && stage_link_has_frames(stages))
+    if (link->frame_stage && stages->has_frames)
         stage_log_withdraw(&stages->log, link->frame_stage);
     if (!link->has_context) {
         capture_write_note(

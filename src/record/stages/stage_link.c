@@ -50,6 +50,7 @@ static struct known_stage stage_of(struct stage_link *link, const struct block_r
                    known = stage_log_define(&link->log, kinds[kind], shown, stack) << KIND_BITS | kind);
     }
     link->has_read_ticks |= kind < WHYSLOW_TIC_;
+    link->has_frames |= kind == WHYSLOW_FRAME_;
     link->refused_count += !known;
     return (struct known_stage){known >> KIND_BITS, known % WHYSLOW_KINDS_};
 }
@@ -300,8 +301,4 @@ uint64_t stage_link_request_time(const struct stage_link *link) {
 void stage_link_answer(struct stage_link *link, uint32_t request) {
     WHYSLOW_STORE_(link->memory.shared->done, link->answered = request);
     futex_wake_all(&link->memory.shared->done);
-}
-
-bool stage_link_has_frames(const struct stage_link *link) {
-    return map_id(&link->stages, WHYSLOW_FRAME_);
 }

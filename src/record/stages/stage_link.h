@@ -34,6 +34,7 @@ struct stage_link {
     uint64_t awaited_ns; /* recorded time in which the program waited for a pause or its end */
     size_t refused_count;
     bool has_read_ticks;
+    bool has_frames; /* the program has called whyslow_frame. This outlasts the closing of the link */
 };
 
 /* Before the program's environment is made. If it fails, there are no marked stages, and the report says so.
@@ -49,9 +50,6 @@ void stage_link_on_resume(struct stage_link *link);
 void stage_link_tend(struct stage_link *link);
 void stage_link_finish(struct stage_link *link, bool has_program_ended);
 void stage_link_close(struct stage_link *link);
-
-/* Whether the program has called whyslow_frame. */
-bool stage_link_has_frames(const struct stage_link *link);
 
 /* Of whyslow_pause or whyslow_resume: 0 for none, and odd for a pause. */
 uint32_t stage_link_request(const struct stage_link *link);
