@@ -37,6 +37,12 @@ static void on_connected(struct invitations *invitations, const struct header_sw
         place->is_out_of_reach &= !were_loaded_together(place, connected);
 }
 
+void invitations_on_block(struct invitations *invitations, pid_t pid) {
+    /* Otherwise we know which switch that came of, and it says nothing of those loaded later. */
+    if (invitations->last_connected.pid != pid)
+        on_connected(invitations, &(struct header_switch){pid, .seen_at_ns = now_ns()});
+}
+
 /* Returns whether to look again. A library's data is mapped a moment after its code. */
 static bool invite(struct invitations *invitations, struct header_switch *place) {
     struct whyslow_switch_ found = {0}, ours = {WHYSLOW_MAGIC_, WHYSLOW_UNDECIDED_};

@@ -22,6 +22,8 @@ struct invitations {
 
 /* For tasks.on_module. */
 void invitations_on_module(void *context, pid_t pid, const struct recorded_module *module, uint64_t bias);
+/* A thread has taken a block. So its process has connected, even if it ends before its switch is read. */
+void invitations_on_block(struct invitations *invitations, pid_t pid);
 /* Does nothing unless there is news, or it is time to look again. */
 void invitations_send(struct invitations *invitations);
 bool invitations_were_refused(const struct invitations *invitations);

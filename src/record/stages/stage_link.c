@@ -152,14 +152,16 @@ static void read_open_calls(struct stage_link *link, const struct block_reader *
 
 static void begin_reading(struct stage_link *link, struct block_reader *reader, uint32_t index) {
     struct whyslow_block_ *block = stage_memory_block(&link->memory, index);
-    if (block)
-        *reader = (struct block_reader){block,
-                                        (pid_t)block->pid,
-                                        (pid_t)block->tid,
-                                        .joined_ns = block->joined_ns,
-                                        .thread_start_ns = block->joined_ns,
-                                        .stamp_address = block->stamp_address,
-                                        .stamp = block->stamp};
+    if (!block)
+        return;
+    *reader = (struct block_reader){block,
+                                    (pid_t)block->pid,
+                                    (pid_t)block->tid,
+                                    .joined_ns = block->joined_ns,
+                                    .thread_start_ns = block->joined_ns,
+                                    .stamp_address = block->stamp_address,
+                                    .stamp = block->stamp};
+    invitations_on_block(&link->invitations, reader->pid);
 }
 
 /* Where no engine reports an exec, the process's memory does. Only its first thread lives through one. */
