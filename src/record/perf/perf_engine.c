@@ -84,11 +84,15 @@ static bool adopt(struct engine *engine, pid_t tid, struct error *error) {
     return perf_events_add(&((struct perf_engine *)engine)->events, tid, error);
 }
 
+static enum copy_size wanted_copy(const struct perf_engine *perf) {
+    return perf->thinning.is_resting || perf->is_relieved ? COPY_SIZE_COUNT : perf->policy.size;
+}
+
 static void set_sampling(struct engine *engine, bool is_on) {
     struct perf_engine *perf = (struct perf_engine *)engine;
     perf->is_sampling = is_on;
     perf->repeat_switch_ns = now_ns() + 5 * MILLISECOND;
-    perf_events_switch(&perf->events, is_on, perf->is_relieved ? COPY_SIZE_COUNT : perf->policy.size);
+    perf_events_switch(&perf->events, is_on, wanted_copy(perf));
 }
 
 static void write_events(struct perf_engine *perf, struct recorder *recorder) {
@@ -133,10 +137,6 @@ static size_t deliver_until(struct perf_engine *perf, uint64_t limit_ns, struct 
         perf_decode(&perf->decoder, earliest->role, ring_peek(earliest->ring), recorder);
         ring_advance(earliest->ring);
     }
-}
-
-static enum copy_size wanted_copy(const struct perf_engine *perf) {
-    return perf->thinning.is_resting || perf->is_relieved ? COPY_SIZE_COUNT : perf->policy.size;
 }
 
 static void choose_copy(struct perf_engine *perf, const struct recorder *recorder, uint64_t now,
