@@ -19,6 +19,11 @@ static char *read_entry(pid_t pid, const char *name) {
     return procfs_is_ours() ? read_system_text("/proc/%d/%s", pid, name) : NULL;
 }
 
+uint64_t procfs_field(const char *text, const char *name) {
+    const char *at = text ? strstr(text, name) : NULL;
+    return at ? strtoull(at + strlen(name), NULL, 10) : 0;
+}
+
 int procfs_open(pid_t pid, const char *name) {
     AUTO_FREE char *path = format_text("/proc/%d/%s", pid, name);
     return procfs_is_ours() ? open_regular(path) : -1;
@@ -113,8 +118,7 @@ char procfs_state(pid_t pid) {
 
 pid_t procfs_thread_group(pid_t tid) {
     AUTO_FREE char *status = read_entry(tid, "status");
-    const char *at = status ? strstr(status, "\nTgid:") : NULL;
-    return at ? (pid_t)strtol(at + strlen("\nTgid:"), NULL, 10) : 0;
+    return (pid_t)procfs_field(status, "\nTgid:");
 }
 
 char *procfs_boot_id(void) {
@@ -124,8 +128,7 @@ char *procfs_boot_id(void) {
 
 uint64_t procfs_own_peak_bytes(void) {
     AUTO_FREE char *status = read_system_text("/proc/self/status");
-    const char *at = status ? strstr(status, "VmHWM:") : NULL;
-    return at ? strtoull(at + strlen("VmHWM:"), NULL, 10) << 10 : 0;
+    return procfs_field(status, "VmHWM:") << 10;
 }
 
 uint64_t procfs_clock_offset_ns(void) {

@@ -14,6 +14,8 @@ struct mapping {
 /* False in a pid namespace that kept its parent's /proc, where our pids would name other processes. */
 bool procfs_is_ours(void);
 
+/* The number after the first `name` in such a file's text, which may be NULL; 0 if there is none. */
+uint64_t procfs_field(const char *text, const char *name);
 /* Opens /proc/PID/`name`, if it is a regular file. */
 int procfs_open(pid_t pid, const char *name);
 /* For the caller to free; NULL if they cannot be read. */

@@ -14,11 +14,6 @@ struct reading {
     uint64_t time_ns;
 };
 
-static uint64_t field_of(const char *text, const char *name) {
-    const char *at = text ? strstr(text, name) : NULL;
-    return at ? strtoull(at + strlen(name), NULL, 10) : 0;
-}
-
 /* The nearest cgroup with a limit on CPU time, in either version. In a container, its own is the root. */
 static char *find_throttling_file(pid_t pid) {
     AUTO_FREE char *groups = procfs_is_ours() ? read_system_text("/proc/%d/cgroup", pid) : NULL;
@@ -83,7 +78,7 @@ static void read_cpus(const struct reading *reading) {
                 ? NULL
                 : read_system_text("/sys/devices/system/cpu/cpu%d/cpufreq/scaling_cur_freq", (int)number);
         cpu->lacks_frequency = reading->writer && !frequency;
-        put(reading, COUNTER_CPU_KHZ, number, field_of(frequency, ""));
+        put(reading, COUNTER_CPU_KHZ, number, procfs_field(frequency, ""));
     }
 }
 
@@ -95,14 +90,14 @@ static void add_process(pid_t pid, uint64_t sums[COUNTER_KIND_COUNT]) {
     AUTO_FREE char *transfers = read_system_text("/proc/%d/io", pid);
     sums[COUNTER_MINOR_FAULTS] += status.minor_faults;
     sums[COUNTER_MAJOR_FAULTS] += status.major_faults;
-    sums[COUNTER_RESIDENT_BYTES] += field_of(memory, "\nVmRSS:") << 10;
-    sums[COUNTER_SWAPPED_BYTES] += field_of(memory, "\nVmSwap:") << 10;
-    sums[COUNTER_READ_BYTES] += field_of(transfers, "rchar:");
-    sums[COUNTER_WRITTEN_BYTES] += field_of(transfers, "wchar:");
-    sums[COUNTER_READ_CALLS] += field_of(transfers, "syscr:");
-    sums[COUNTER_WRITE_CALLS] += field_of(transfers, "syscw:");
-    sums[COUNTER_DISK_READ_BYTES] += field_of(transfers, "\nread_bytes:");
-    sums[COUNTER_DISK_WRITTEN_BYTES] += field_of(transfers, "\nwrite_bytes:");
+    sums[COUNTER_RESIDENT_BYTES] += procfs_field(memory, "\nVmRSS:") << 10;
+    sums[COUNTER_SWAPPED_BYTES] += procfs_field(memory, "\nVmSwap:") << 10;
+    sums[COUNTER_READ_BYTES] += procfs_field(transfers, "rchar:");
+    sums[COUNTER_WRITTEN_BYTES] += procfs_field(transfers, "wchar:");
+    sums[COUNTER_READ_CALLS] += procfs_field(transfers, "syscr:");
+    sums[COUNTER_WRITE_CALLS] += procfs_field(transfers, "syscw:");
+    sums[COUNTER_DISK_READ_BYTES] += procfs_field(transfers, "\nread_bytes:");
+    sums[COUNTER_DISK_WRITTEN_BYTES] += procfs_field(transfers, "\nwrite_bytes:");
 }
 
 static void read_processes(const struct reading *reading, const struct tasks *tasks) {
@@ -128,7 +123,8 @@ void gauges_read(struct gauges *gauges, struct recorder *recorder) {
     AUTO_FREE char *throttling =
         gauges->throttling_path ? read_system_text("%s", gauges->throttling_path) : NULL;
     put_growth(&reading, COUNTER_THROTTLED_NS, 0,
-               field_of(throttling, "throttled_usec") * MICROSECOND + field_of(throttling, "throttled_time"),
+               procfs_field(throttling, "throttled_usec") * MICROSECOND +
+                   procfs_field(throttling, "throttled_time"),
                &gauges->totals[COUNTER_THROTTLED_NS]);
     gauges->has_baseline = true;
     gauges->due_ns = now + GREATER(INTERVAL, LESSER(RESTS_PER_COST * (now_ns() - now), 8 * INTERVAL));

@@ -1,5 +1,6 @@
 #include "base/file.h"
 #include "record/machine_facts.h"
+#include "record/procfs.h"
 
 #include <sys/auxv.h>
 #include <sys/mman.h>
@@ -54,8 +55,7 @@ struct machine_record describe_processor(void) {
 
 uint64_t available_memory(void) {
     AUTO_FREE char *facts = read_system_text("/proc/meminfo");
-    const char *available = facts ? strstr(facts, "MemAvailable:") : NULL;
-    return available ? strtoull(available + strlen("MemAvailable:"), NULL, 10) << 10 : 0;
+    return procfs_field(facts, "MemAvailable:") << 10;
 }
 
 /* In a child, which a limit on memory may kill. */
