@@ -16,6 +16,14 @@ bool mapped_file_has_changed(const struct mapped_file *file) {
     return file_modified_ns(file->fd) != file->modified_unix_ns;
 }
 
+bool mapping_bias(const struct mapping *mapping, const struct elf_image *image, uint64_t *bias) {
+    uint64_t difference;
+    if (!elf_offset_to_address(image, mapping->file_offset, mapping->size, &difference))
+        return false;
+    *bias = mapping->start - mapping->file_offset - difference;
+    return true;
+}
+
 static bool adopt(int fd, struct mapped_file *file) {
     *file = (struct mapped_file){.fd = fd};
     if (fd < 0)
@@ -68,11 +76,9 @@ static bool try_open_descriptors(pid_t pid, const struct mapping *mapping, struc
 /* Copies each loaded segment back to its place in a file. `header` is the first page, read at `base`. */
 static int rebuild_from(pid_t pid, uint64_t base, struct span header, const struct mapping *mapping) {
     struct elf_image image;
-    uint64_t difference;
+    uint64_t bias;
     AUTO_BUFFER rebuilt = {0};
-    if (elf_image_init(header, &image) &&
-        elf_offset_to_address(&image, mapping->file_offset, mapping->size, &difference)) {
-        uint64_t bias = mapping->start - mapping->file_offset - difference;
+    if (elf_image_init(header, &image) && mapping_bias(mapping, &image, &bias)) {
         const struct elf_segment *first = elf_segment_of_type(&image, PT_LOAD);
         ARRAY_EACH (segment, image.segments) {
             if (first->address + bias != base || segment->type != PT_LOAD || segment->flags & PF_W ||

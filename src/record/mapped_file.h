@@ -20,6 +20,8 @@ bool mapped_file_open(pid_t pid, const struct mapping *mapping, struct mapped_fi
 /* For a library inside an APK. Gives its path, for the caller to free; or NULL, with nothing to close. */
 char *mapped_file_open_member(pid_t pid, const struct mapping *mapping, struct mapped_file *file);
 bool mapped_file_open_vdso(pid_t pid, const struct mapping *mapping, struct mapped_file *file);
+/* An address in the process, less the same in the image. False if the mapping is of none of its segments. */
+bool mapping_bias(const struct mapping *mapping, const struct elf_image *image, uint64_t *bias);
 /* Whether someone has written to it since it was opened. */
 bool mapped_file_has_changed(const struct mapped_file *file);
 void mapped_file_close(struct mapped_file *file);

@@ -12,11 +12,9 @@ static void add_module(void *context, const struct mapping *mapping) {
     struct survey *survey = context;
     struct module_plan *module = module_plan_open(survey->link->finder, survey->pid, mapping);
     ARRAY_PUSH(survey->link->plans, module);
-    uint64_t difference;
-    if (module->searched &&
-        elf_offset_to_address(&module->file.image, mapping->file_offset, mapping->size, &difference))
-        ARRAY_PUSH(survey->plan->modules,
-                   (struct placed_module){module, mapping->start - mapping->file_offset - difference});
+    uint64_t bias;
+    if (module->searched && mapping_bias(mapping, &module->file.image, &bias))
+        ARRAY_PUSH(survey->plan->modules, (struct placed_module){module, bias});
 }
 
 /* False if another name has that address. */

@@ -77,16 +77,15 @@ static void answer_for_mapping(void *context, const struct mapping *mapping) {
     if (module == question->module_count)
         return;
     const struct module_plan *plan = plan_for(question->link, question->pid, mapping);
-    uint64_t difference;
-    if (!plan->patches.count ||
-        !elf_offset_to_address(&plan->file.image, mapping->file_offset, mapping->size, &difference))
+    uint64_t bias;
+    if (!plan->patches.count || !mapping_bias(mapping, &plan->file.image, &bias))
         return;
     ARRAY_EACH (planned, plan->patches) {
         bool is_timed = planned->role <= HOOK_TIMES_PIECE;
         /* Some room is kept for what is only watched. */
         if (question->patch_count < MOST_PATCHES - (is_timed ? 16U : 0)) {
             struct patch patch = *planned;
-            patch.address += mapping->start - mapping->file_offset - difference;
+            patch.address += bias;
             patch.module = module;
             question->window->patches[question->patch_count++] = patch;
         } else if (is_timed) {
