@@ -16,7 +16,7 @@
 
 #define LIBRARY_NAME "libwhyslow-agent.so"
 
-uint64_t kernel_tick_ns(void) {
+static uint64_t kernel_tick_ns(void) {
     struct timespec tick = {.tv_nsec = 10000000};
     clock_getres(CLOCK_MONOTONIC_COARSE, &tick);
     return timespec_ns(tick);

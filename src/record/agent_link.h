@@ -34,7 +34,6 @@ void agent_link_assign(struct agent_link *link, unsigned tasks);
 /* Returns how many messages there were. */
 size_t agent_link_drain(struct agent_link *link, struct recorder *recorder, uint64_t until_ns);
 
-uint64_t kernel_tick_ns(void);
 /* Whether the kernel sends a CPU timer's signal only on the way back to user mode, where it interrupts
  * nothing. */
 bool kernel_defers_timer_signals(void);

@@ -142,7 +142,7 @@ static bool equip(struct outpost *outpost, const char *system, bool has_armel_lo
                 recorder, name);
 }
 
-bool outpost_found(const struct transport *transport, struct outpost *outpost, struct error *error) {
+bool outpost_set_up(const struct transport *transport, struct outpost *outpost, struct error *error) {
     *outpost = (struct outpost){transport};
     AUTO_BUFFER script = {0};
     AUTO_BUFFER output = {0};

@@ -11,8 +11,8 @@ struct outpost {
 };
 
 /* Finds the target's architecture and a folder that can run programs, and copies the recorder there. */
-bool outpost_found(const struct transport *transport, struct outpost *outpost, struct error *error);
-/* It is needed either way. */
+bool outpost_set_up(const struct transport *transport, struct outpost *outpost, struct error *error);
+/* Needed even if outpost_set_up fails. */
 void outpost_deinit(struct outpost *outpost);
 bool outpost_send(const struct outpost *outpost, const char *path, const char *name, struct error *error);
 bool outpost_send_library(const struct outpost *outpost, const char *name, struct error *error);

@@ -166,7 +166,7 @@ int remote_session_start(struct target target, const struct session_options *opt
     sigprocmask(SIG_BLOCK, NULL, &session->earlier_mask);
     signal(SIGCHLD, SIG_DFL);
     transport_open(target, &session->transport);
-    if (!outpost_found(&session->transport, &session->outpost, error) ||
+    if (!outpost_set_up(&session->transport, &session->outpost, error) ||
         !output_file_open(options->output_path, &session->output, error))
         return STATUS_OWN_FAILURE;
     capture_writer_init(session->output.fd, &session->writer);

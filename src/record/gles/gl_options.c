@@ -129,7 +129,7 @@ void gl_take_wishes(struct span wishes, struct gl_desk *desk) {
     for (struct gl_edit *edit = desk->edits; edit < desk->edits + MOST_EDITS && cursor.left; edit++) {
         uint32_t version = (uint32_t)cursor_uleb(&cursor), shader = (uint32_t)cursor_uleb(&cursor);
         pid_t pid = (pid_t)cursor_uleb(&cursor);
-        struct span source = cursor_take(&cursor, cursor_uleb(&cursor));
+        struct span source = cursor_counted(&cursor);
         if (!cursor.failed && source.size <= LONGEST_SHADER && version != edit->version)
             write_edit(desk, edit, version, shader, pid, source);
     }

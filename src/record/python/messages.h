@@ -1,4 +1,4 @@
-/* What an agent in a Python process sends. Each returns false if the message makes no sense. */
+/* What an agent in a Python process sends. A result of false means that the message makes no sense. */
 #pragma once
 #include "channel/channel.h"
 #include "record/recorder.h"

@@ -48,6 +48,7 @@ void stage_link_write_tallies(struct stage_link *link);
 void stage_link_on_resume(struct stage_link *link);
 /* Before each flush of the capture. */
 void stage_link_tend(struct stage_link *link);
+/* Writes the rest and the notes, and closes the link. */
 void stage_link_finish(struct stage_link *link, bool has_program_ended);
 void stage_link_close(struct stage_link *link);
 
