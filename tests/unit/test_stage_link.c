@@ -23,7 +23,7 @@ static void bench_init(struct bench *bench) {
 static void bench_deinit(struct bench *bench) {
     stage_link_close(&bench->link);
     recorder_deinit(&bench->recorder);
-    AUTO_CLOSE int fd = bench->writer.chunks.fd;
+    close(bench->writer.chunks.fd);
     capture_writer_deinit(&bench->writer);
 }
 
