@@ -154,7 +154,7 @@ void describe_sleep(struct wording *wording) {
 void describe_system_calls(struct wording *wording) {
     const double *gauges = wording->inquiry->profile->run.overall.gauges;
     const char *call = system_call_of(wording->inquiry, wording->sample->node);
-    bool reads = STARTS_WITH_ANY(call, "read", "pread", "NtReadFile"),
+    bool reads = IS_ANY(call, "read", "readv") || STARTS_WITH_ANY(call, "pread", "NtReadFile"),
          writes = STARTS_WITH_ANY(call, "write", "pwrite", "NtWriteFile");
     double calls = gauges[reads ? COUNTER_READ_CALLS : COUNTER_WRITE_CALLS],
            each = gauges[reads ? COUNTER_READ_BYTES : COUNTER_WRITTEN_BYTES] / GREATER(calls, 1);
