@@ -56,7 +56,7 @@ static bool saves_link_register(const struct arch *arch, const struct instructio
 static uint64_t start_of_prologue(struct code *code, uint64_t address, uint64_t step) {
     uint64_t start = address;
     uint8_t top = code->arch->stack_pointer, size_register = NO_REGISTER;
-    for (uint64_t at = address - step; at >= address - LONGEST_LEAD; at -= step) {
+    for (uint64_t at = address - step; address - at <= LONGEST_LEAD; at -= step) {
         struct instruction before = code_decode(code, at);
         if (before.flow == FLOW_RETURN || (before.flow != FLOW_NEXT && step == 4))
             break;
