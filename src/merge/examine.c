@@ -69,7 +69,24 @@ static void warn_of_gaps(const struct capture *capture, size_t unreadable, uint6
              grouped(capture->parts.count).text, grouped(rank_count).text);
 }
 
-/* A part that the filter finds nothing in still counts, with no time. */
+/* False if its times cannot be right. One that the filter finds nothing in still counts, with no time. */
+static bool add_part(struct sum *sum, const struct numbered_part *numbered, const struct capture *capture,
+                     struct profile_filter filter, struct error *error) {
+    struct profile *profile = sum->profile, part;
+    bool is_selected = profile_build(capture, filter, &part, error);
+    bool counts = !is_selected || is_sound(&part, error);
+    if (counts)
+        ARRAY_PUSH(profile->ranks,
+                   (struct profile_rank){numbered->number, profile_text(profile, numbered->part->name),
+                                         profile_text(profile, capture->run.host), .exit_status = -1});
+    if (counts && is_selected) {
+        analyze(capture, &part);
+        sum_add(sum, &part);
+    }
+    profile_deinit(&part);
+    return counts;
+}
+
 static bool examine_parts(const struct capture *capture, struct profile_filter filter,
                           const struct search_paths *paths, struct profile *profile, struct error *error) {
     struct sum sum;
@@ -88,13 +105,7 @@ static bool examine_parts(const struct capture *capture, struct profile_filter f
             continue;
         }
         rank_count = GREATER(rank_count, inner.run.rank_count);
-        ARRAY_PUSH(profile->ranks,
-                   (struct profile_rank){parts[i].number, profile_text(profile, parts[i].part->name),
-                                         profile_text(profile, inner.run.host)});
-        struct profile one;
-        if (examine_one(&inner, filter, &one, error))
-            sum_add(&sum, &one);
-        profile_deinit(&one);
+        unreadable += !add_part(&sum, &parts[i], &inner, filter, error);
         capture_deinit(&inner);
     }
     progress_end(&progress);

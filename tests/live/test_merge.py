@@ -90,6 +90,12 @@ class Merging(MergeCase):
         self.assertIn("repeat", self.whyslow("merge", one.capture, one.capture, "-o", "twice").stderr)
         self.assertEqual(len({row["tid"] for row in Profile(self, "twice").report["threads"]}), 2)
 
+    def test_a_part_that_the_filter_leaves_out_claims_no_success(self):
+        self.whyslow("record", "-o", "failed", "false", status=1)
+        whole = self.merged("failed", self.record("sleep", "0.1").capture)
+        self.assertEqual([row["exit_status"] for row in whole.report["ranks"]], [1, 0])
+        self.assertEqual([row["exit_status"] for row in whole.again("--thread", "sleep").report["ranks"]], [None, 0])
+
     def test_imports_merge_with_their_own_kind(self):
         Path("a").write_text("main;parse 10\n")
         Path("b").write_text("main;parse 30\nmain;draw 5\n")
