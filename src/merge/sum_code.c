@@ -47,6 +47,7 @@ static void add_functions(struct sum *sum, const struct profile *part) {
                            .call_name = from->call_name ? profile_text(profile, from->call_name) : NULL});
         struct profile_function *function = &profile->functions.items[index];
         function->blocked_s += from->blocked_s;
+        function->is_device_call |= from->is_device_call;
         add_calls(&function->calls, &from->calls);
         spread_add(&function->spread, from->cost.total_s, latest_rank(sum));
     }
@@ -82,7 +83,7 @@ static void add_waits_and_arcs(struct sum *sum, const struct profile *part) {
     struct profile *profile = sum->profile;
     ARRAY_EACH (from, part->waits) {
         struct profile_wait wait = {sum->ids.lines[from->line], sum->ids.functions[from->system_call],
-                                    from->state};
+                                    from->state, from->is_for_device};
         uint32_t index = SUM_INDEX(sum, SUMMED_WAIT, profile->waits, wait.line, wait.system_call, wait.state);
         if (index == profile->waits.count)
             ARRAY_PUSH(profile->waits, wait);
