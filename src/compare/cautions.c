@@ -38,7 +38,7 @@ static void warn_of_setting(struct comparison *comparison) {
             threads[BEFORE], threads[AFTER]);
     if (before->part_count != after->part_count)
         add_remark(warnings, "parts", "The sides add up different numbers of captures: %zu, and then %zu.",
-                   GREATER(before->part_count, 1), GREATER(after->part_count, 1));
+                   before->part_count, after->part_count);
     if (stacks_differ(comparison->sides))
         add_remark(warnings, "stacks",
                    "One side has far more whole stacks than the other, so only the time in each function's "

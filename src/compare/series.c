@@ -22,7 +22,7 @@ static void describe(struct series *series, const struct capture *capture, const
     series->period_ns = run->period_ns;
     series->cache_bytes = capture->machine.cache_bytes[2];
     series->is_imported = profile_is_imported(profile);
-    series->part_count = profile->ranks.count;
+    series->part_count = GREATER(profile->ranks.count, 1);
     series->whole_stacks = run->flags & RUN_STACKS_AS_GIVEN ? -1 : run->complete_stacks;
     series->is_exact = run->unit && !strcmp(run->engine, "callgrind");
     ARRAY_EACH (warning, profile->warnings)

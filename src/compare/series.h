@@ -78,7 +78,7 @@ struct series {
     /* Of the latest run: */
     const char *command, *program, *host, *engine, *unit;
     uint64_t cpu_count, period_ns, cache_bytes;
-    size_t part_count;   /* if it is merged */
+    size_t part_count;   /* 1 unless it is merged */
     double whole_stacks; /* negative if they are as some other tool gave them */
     bool is_imported, has_exit_status;
     bool is_exact;   /* counted, and the same in every run */
