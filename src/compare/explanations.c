@@ -219,7 +219,7 @@ static bool is_only_on(const struct comparison *comparison, enum side side,
     ARRAY_EACH (other, far->findings) {
         bool is_here =
             matching->match_of[!side][other->function] == matching->match_of[side][finding->function];
-        if (is_here && other->cause == finding->cause && 5 * other->runs > far->runs.count)
+        if (is_here && other->cause == finding->cause && 5 * other->runs.count > far->runs.count)
             return false;
         has_other_work |= is_here && is_plain_work(other->cause) && mean_share(far, other) >= LEAST_FINDING;
         far_share += other->cause == finding->cause ? mean_share(far, other) : 0;
@@ -235,7 +235,7 @@ static void find_finding_changes(struct comparison *comparison, enum side side) 
     const struct series *series = &comparison->sides[side];
     ARRAY_EACH (finding, series->findings) {
         double share = mean_share(series, finding);
-        if (share < LEAST_FINDING || 3 * finding->runs < 2 * series->runs.count ||
+        if (share < LEAST_FINDING || 3 * finding->runs.count < 2 * series->runs.count ||
             !is_only_on(comparison, side, finding))
             continue;
         ARRAY_PUSH(

@@ -15,7 +15,7 @@ void add_run_warnings(struct remarks *remarks, const struct series *series, cons
     ARRAY_EACH (warning, series->warnings) {
         bool is_damage = IS_ANY(warning->kind, "damaged", "cut-short");
         bool is_wanted =
-            is_damage || (2 * warning->runs > series->runs.count &&
+            is_damage || (2 * warning->runs.count > series->runs.count &&
                           IS_ANY(warning->kind, "lost-samples", "throttled", "signal", "outlived",
                                  "hidden-process", "cpu-limit", "stolen", "busy-machine", "frequency",
                                  "unoptimized", "instrumented", "stage-function"));

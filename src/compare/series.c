@@ -157,6 +157,12 @@ static void add_device_times(struct series *series, const struct profile *profil
                (struct device_time){"all compiling", totals.compile_s, pow(totals.compile_s / 10, 2), true});
 }
 
+/* For the run that is being added. */
+static void tally_run(const struct series *series, struct run_tally *runs) {
+    runs->count += runs->latest != series->runs.count + 1;
+    runs->latest = series->runs.count + 1;
+}
+
 static struct series_finding *finding_like(struct series *series, enum cause cause, uint32_t function) {
     ARRAY_EACH (known, series->findings)
         if (known->cause == cause && known->function == function)
@@ -171,20 +177,18 @@ static void add_findings(struct series *series, const struct profile *profile, c
             finding_like(series, finding->cause, function_ids[node_function(profile, finding->node)]);
         known->cause_name = series_text(series, finding->cause_name);
         known->headline = series_text(series, finding->headline);
-        known->runs++;
+        tally_run(series, &known->runs);
         known->share += finding->share;
     }
 }
 
-static void add_warning(struct series *series, const struct profile_warning *warning) {
+static struct series_warning *warning_like(struct series *series, const struct profile_warning *warning) {
     const char *kind = series_text(series, warning->kind);
-    ARRAY_EACH (known, series->warnings) {
-        if (known->kind == kind) {
-            known->runs++;
-            return;
-        }
-    }
-    ARRAY_PUSH(series->warnings, (struct series_warning){kind, series_text(series, warning->message), 1});
+    ARRAY_EACH (known, series->warnings)
+        if (known->kind == kind)
+            return known;
+    ARRAY_PUSH(series->warnings, (struct series_warning){kind, series_text(series, warning->message)});
+    return &series->warnings.items[series->warnings.count - 1];
 }
 
 static void add_run(struct series *series, const struct capture *capture, const struct profile *profile) {
@@ -200,7 +204,7 @@ static void add_run(struct series *series, const struct capture *capture, const 
     add_device_times(series, profile, &run);
     add_findings(series, profile, function_ids);
     ARRAY_EACH (warning, profile->warnings)
-        add_warning(series, warning);
+        tally_run(series, &warning_like(series, warning)->runs);
     ARRAY_PUSH(series->runs, run);
 }
 

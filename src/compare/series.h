@@ -29,11 +29,16 @@ struct series_stage {
     struct thread_use use; /* summed over those */
 };
 
+/* The runs that have something, however often each has it. */
+struct run_tally {
+    size_t count, latest; /* the latter from 1 */
+};
+
 struct series_finding {
     enum cause cause;
     uint32_t function;
     const char *cause_name, *headline;
-    size_t runs;
+    struct run_tally runs;
     double share; /* summed over those */
 };
 
@@ -70,7 +75,7 @@ struct series_run {
 
 struct series_warning {
     const char *kind, *message;
-    size_t runs;
+    struct run_tally runs;
 };
 
 struct series {
