@@ -128,7 +128,9 @@ static void match_family(struct matcher *matcher, const struct callee *callees, 
     AUTO_FREE double *times = NEW_ARRAY(double, count);
     for (size_t i = 0; i < count; i++)
         times[i] = matcher->standings[callees[i].side][callees[i].id].total_s;
-    for (size_t i = 0; i < half && is_order_credible(times, times + half, half); i++) {
+    if (!is_order_credible(times, times + half, half))
+        return;
+    for (size_t i = 0; i < half; i++) {
         uint32_t before = callees[i].id, after = callees[half + i].id;
         const struct series_function *one = function_at(matcher, BEFORE, before),
                                      *other = function_at(matcher, AFTER, after);

@@ -67,7 +67,6 @@ static void add_sample(struct survey *survey, uint32_t stage, const struct profi
     tally->last = sample;
     if (is_own)
         cover(tally, sample);
-    seconds[USE_CPU] += sample->cpu_s;
     seconds[USE_QUEUED] += sample->state <= STATE_RUNNABLE ? sample->wait_s : 0;
     if (sample->cpu_s <= 0 || sample->activity == ACTIVITY_SYNCHRONIZATION)
         return;

@@ -6,7 +6,6 @@
 /* All in seconds. Work is CPU time apart from synchronization. */
 enum use {
     USE_ELAPSED, /* in which any thread was in it */
-    USE_CPU,
     USE_WORK,
     USE_MEMORY, /* the part of the work that waits for memory, or copies it */
     USE_KERNEL,

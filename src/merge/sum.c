@@ -93,10 +93,6 @@ static uint64_t task_id(struct sum *sum, struct map *own, uint64_t id) {
     return map_id(own, id);
 }
 
-static uint32_t thread_in_sum(const struct sum *sum, uint32_t thread) {
-    return thread == NO_THREAD ? NO_THREAD : sum->ids.first_thread + thread;
-}
-
 static void add_threads(struct sum *sum, const struct profile *part) {
     struct profile *profile = sum->profile;
     sum->ids.first_thread = (uint32_t)profile->threads.count;

@@ -30,7 +30,7 @@ struct sum {
 
 /* Empties the profile. */
 void sum_init(struct profile_filter filter, struct profile *profile, struct sum *sum);
-/* It is the profile's latest rank. */
+/* The caller has just added its rank to the profile. */
 void sum_add(struct sum *sum, const struct profile *part);
 void sum_finish(struct sum *sum);
 void sum_deinit(struct sum *sum);
@@ -67,6 +67,10 @@ static inline uint64_t sum_text_id(struct sum *sum, const char *text) {
 
 static inline size_t latest_rank(const struct sum *sum) {
     return sum->profile->ranks.count - 1;
+}
+
+static inline uint32_t thread_in_sum(const struct sum *sum, uint32_t thread) {
+    return thread == NO_THREAD ? NO_THREAD : sum->ids.first_thread + thread;
 }
 
 /* Whether there was a moment at which all the parts ran. */

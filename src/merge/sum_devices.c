@@ -2,10 +2,9 @@
 #include "merge/sum.h"
 
 static struct device_caller summed_caller(struct sum *sum, struct device_caller caller) {
-    return (struct device_caller){
-        sum->ids.nodes[caller.node], sum->ids.nodes[caller.user_node], sum->ids.contexts[caller.context],
-        caller.thread == NO_THREAD ? NO_THREAD : sum->ids.first_thread + caller.thread,
-        profile_text(sum->profile, caller.name)};
+    return (struct device_caller){sum->ids.nodes[caller.node], sum->ids.nodes[caller.user_node],
+                                  sum->ids.contexts[caller.context], thread_in_sum(sum, caller.thread),
+                                  profile_text(sum->profile, caller.name)};
 }
 
 void sum_devices(struct sum *sum, const struct profile *part) {
