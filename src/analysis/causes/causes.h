@@ -32,7 +32,17 @@ struct cause_kind {
 
 extern const struct cause_kind cause_kinds[CAUSE_COUNT];
 
-/* memory.c: these set the causes of spots. */
+/* Of a stack's innermost function. */
+static inline const char *name_at(const struct profile *profile, uint32_t node) {
+    return profile->functions.items[node_function(profile, node)].name;
+}
+
+static inline const struct profile_module *module_at(const struct profile *profile, uint32_t node) {
+    return &profile->modules.items[profile->functions.items[node_function(profile, node)].module];
+}
+
+/* memory.c and sharing.c */
+/* These two set the causes of spots. */
 void judge_accesses(struct inquiry *inquiry);
 void judge_sharing(struct inquiry *inquiry);
 void describe_strided_access(struct wording *wording);
@@ -72,13 +82,13 @@ void describe_system_calls(struct wording *wording);
 
 /* code.c */
 void charge_warm_up(struct inquiry *inquiry);
+void describe_warm_up(struct wording *wording);
 void describe_unoptimized_build(struct wording *wording);
 void describe_instrumentation(struct wording *wording);
 void describe_slow_arithmetic(struct wording *wording);
 
 /* soft_float.c */
 void describe_soft_float(struct wording *wording);
-void describe_warm_up(struct wording *wording);
 
 /* python.c */
 static inline uint64_t chore_key(enum chore chore) {
@@ -96,7 +106,7 @@ bool describe_in_script(struct wording *wording);
 /* Replaces advice that only native code could follow. */
 void advise_script(struct wording *wording);
 
-/* devices.c */
+/* device_time.c, devices.c and gles.c */
 /* Before any other rule looks at them. */
 void set_aside_device_samples(struct inquiry *inquiry);
 /* After the other charges. */

@@ -63,10 +63,7 @@ void describe_warm_up(struct wording *wording) {
 }
 
 static const char *module_of(const struct wording *wording) {
-    const struct profile *profile = wording->inquiry->profile;
-    return profile->modules
-        .items[profile->functions.items[node_function(profile, wording->finding->node)].module]
-        .name;
+    return module_at(wording->inquiry->profile, wording->finding->node)->name;
 }
 
 void describe_unoptimized_build(struct wording *wording) {

@@ -12,7 +12,7 @@ enum { SLICES_OF_STRETCH = 16 };
 static bool is_polling(const struct inquiry *inquiry, const struct profile_sample *sample) {
     const struct profile *profile = inquiry->profile;
     uint32_t call = inquiry->facts[sample->node].device_call;
-    return call && !strcmp(profile->functions.items[node_function(profile, call)].name, "clGetEventInfo");
+    return call && !strcmp(name_at(profile, call), "clGetEventInfo");
 }
 
 void set_aside_device_samples(struct inquiry *inquiry) {

@@ -91,11 +91,8 @@ static void describe_untraced_wait(struct device_wording *wording) {
         "For %s of its blocking calls no command was seen to run: the driver was waking the "
         "thread, a user event was not set, or a command had no times or was queued outside the recording.",
         duration_figure(wording->suspicion->wall_s).text);
-    bool lacks_times = false;
-    ARRAY_EACH (note, words->inquiry->capture->notes)
-        lacks_times |= !strcmp(note->kind, "opencl-timestamps");
     buffer_append(&words->advice,
-                  lacks_times
+                  capture_has_note(words->inquiry->capture, "opencl-timestamps")
                       ? "record with a driver that gives times, to see which commands these waits are for."
                       : "block less often: queue more work before each clFinish or blocking read.");
 }
@@ -182,8 +179,7 @@ void add_device_finding(struct inquiry *inquiry, const struct device_suspicion *
                                      suspicion,
                                      device_totals_of(&profile->devices)};
     for (uint32_t frame = caller->node; frame; frame = profile->nodes.items[frame].parent)
-        wording.is_opencv |=
-            starts_with(profile->functions.items[node_function(profile, frame)].name, "cv::");
+        wording.is_opencv |= starts_with(name_at(profile, frame), "cv::");
     (suspicion->cause == CAUSE_KERNEL_COMPILE    ? describe_compiling
      : suspicion->cause == CAUSE_DEVICE_TRANSFER ? describe_transfers
      : suspicion->operation                      ? describe_wait

@@ -57,9 +57,7 @@ static void charge_timed_calls(const struct inquiry *inquiry, const struct stret
 
 static bool is_in_compiler(const struct profile *profile, uint32_t node, uint32_t call) {
     for (; node && node != call; node = profile->nodes.items[node].parent)
-        if (starts_with(
-                profile->modules.items[profile->functions.items[node_function(profile, node)].module].name,
-                "libLLVM"))
+        if (starts_with(module_at(profile, node)->name, "libLLVM"))
             return true;
     return false;
 }
@@ -72,13 +70,11 @@ static void charge_other_calls(const struct inquiry *inquiry, const struct stret
         map_put_id(&timed, (uintptr_t)operation->name, 1);
     ARRAY_EACH (sample, profile->samples) {
         const struct stack_facts *facts = &inquiry->facts[sample->node];
-        const char *name = profile->functions.items[node_function(profile, facts->device_call)].name;
+        const char *name = name_at(profile, facts->device_call);
         if (!starts_with(name, "gl") || map_id(&timed, (uintptr_t)name) ||
             inquiry->errands[sample->node].errand == ERRAND_CHECK)
             continue;
-        const char *asker =
-            profile->functions.items[node_function(profile, facts->user ? facts->user : facts->device_call)]
-                .name;
+        const char *asker = name_at(profile, facts->user ? facts->user : facts->device_call);
         bool compiles = is_in_compiler(profile, sample->node, facts->device_call);
         struct gl_suspicion *suspicion = suspicion_at(
             all, compiles ? 1 : hash_bytes((uintptr_t)name, &asker, sizeof asker),

@@ -43,10 +43,7 @@ static bool takes_c_flags(const struct wording *wording) {
 
 static bool is_in_reference_blas(const struct wording *wording) {
     const struct profile *profile = wording->inquiry->profile;
-    return strstr(
-        profile->modules.items[profile->functions.items[node_function(profile, wording->sample->node)].module]
-            .path,
-        "/blas/libblas.so");
+    return strstr(module_at(profile, wording->sample->node)->path, "/blas/libblas.so");
 }
 
 void describe_scalar_compute(struct wording *wording) {

@@ -10,10 +10,6 @@
 /* Of a line's time, in the evaluation loop itself. With less, each call that it makes takes microseconds. */
 #define LEAST_DISPATCH 0.012
 
-static const char *name_at(const struct profile *profile, uint32_t node) {
-    return profile->functions.items[node_function(profile, node)].name;
-}
-
 /* In a build with tail calls, each instruction has a function. */
 static bool is_dispatching(const struct capture *capture, uint32_t stack) {
     const struct frame *frame = capture_innermost_frame(capture, stack);

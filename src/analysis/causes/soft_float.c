@@ -43,7 +43,7 @@ static struct emulation sum_emulation(const struct inquiry *inquiry) {
 }
 
 static char *place_of(const struct profile *profile, uint32_t node) {
-    return name_with_line(profile, profile->functions.items[node_function(profile, node)].name, node);
+    return name_with_line(profile, name_at(profile, node), node);
 }
 
 static const char *remedy(const struct capture *capture, const struct emulation *emulation) {
