@@ -9,12 +9,10 @@ struct decoded {
 
 /* The number of the general register that holds `name`. */
 static uint8_t enclosing_register(const struct arch *arch, ZydisRegister name) {
-    static const uint8_t long_mode_numbers[] = {0, 2, 1, 3, 7, 6, 4, 5, 8, 9, 10, 11, 12, 13, 14, 15};
     ZydisRegister whole = ZydisRegisterGetLargestEnclosing(ZYDIS_MACHINE_MODE_LONG_64, name);
     if (whole < ZYDIS_REGISTER_RAX || whole > ZYDIS_REGISTER_R15)
         return NO_REGISTER;
-    unsigned encoding = whole - ZYDIS_REGISTER_RAX;
-    return arch->word_size == 8 ? long_mode_numbers[encoding] : (uint8_t)encoding;
+    return x86_register_number(arch, whole - ZYDIS_REGISTER_RAX);
 }
 
 static uint8_t whole_register(const struct arch *arch, ZydisRegister name) {

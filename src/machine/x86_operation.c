@@ -68,12 +68,9 @@ static void describe_operands(const struct decoded *decoded, struct operation *o
 }
 
 static bool is_slow(const char *name) {
-    static const char *const names[] = {"fsin",  "fcos",    "fsincos", "fptan", "fpatan",
-                                        "fyl2x", "fyl2xp1", "f2xm1",   "fprem", "fprem1"};
-    for (size_t i = 0; i < COUNT_OF(names); i++)
-        if (!strcmp(name, names[i]))
-            return true;
-    return strstr(name, "div") || (strstr(name, "sqrt") && !strstr(name, "rsqrt"));
+    return IS_ANY(name, "fsin", "fcos", "fsincos", "fptan", "fpatan", "fyl2x", "fyl2xp1", "f2xm1", "fprem",
+                  "fprem1") ||
+           strstr(name, "div") || (strstr(name, "sqrt") && !strstr(name, "rsqrt"));
 }
 
 /* Compilers also use vector registers for one number, and clear or mask those with whole-register logic. */

@@ -59,11 +59,6 @@ typedef void x86_handler(struct x86_step *step);
 /* In the order of their encodings. */
 enum x86_register { X86_AX, X86_CX, X86_DX, X86_BX, X86_SP, X86_BP, X86_SI, X86_DI };
 
-static inline uint8_t x86_register_number(const struct arch *arch, unsigned encoding) {
-    static const uint8_t long_mode_numbers[] = {0, 2, 1, 3, 7, 6, 4, 5};
-    return arch->word_size == 8 && encoding < 8 ? long_mode_numbers[encoding] : (uint8_t)encoding;
-}
-
 void x86_decode_operation(const struct arch *arch, struct span bytes, struct emulated_operation *common);
 /* Both give NULL for an instruction that is not theirs. */
 x86_handler *x86_moving_handler(const ZydisDecodedInstruction *instruction);
