@@ -41,7 +41,7 @@ set(other_system windows)
 # Recording needs only libc, so that it can be built for a small board.
 layers(recording_sources base arch capture binary machine unwind python channel record)
 set(portable_sources src/portable/main.c src/portable/tether.c src/cli/control.c src/cli/messages.c src/cli/options.c
-    src/cli/recording.c src/cli/linux/start.c)
+    src/cli/option_values.c src/cli/recording.c src/cli/linux/start.c)
 include(cmake/system_calls.cmake)
 include(cmake/agent.cmake)
 include(cmake/device_libraries.cmake)
