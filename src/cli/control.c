@@ -10,7 +10,7 @@ int command_control(int count, char **words) {
     if (!options_parse(count, words, OPTIONS_NONE, &options, &error))
         return fail_with(STATUS_BAD_INPUT, &error);
     if (options.wants_help)
-        return print_help("pause");
+        return print_help(command);
     if (options.operands[0] && options.operands[1]) {
         complain("give one capture, not both %s and %s.", options.operands[0], options.operands[1]);
         return STATUS_BAD_INPUT;

@@ -50,8 +50,10 @@
     "  --no-warm-up        count the first runs too\n"                                                       \
     "  --ignore-failure    accept an exit status below 125\n"                                                \
     "  --keep DIR          save the last capture of each there\n"                                            \
-    "  --stage FUNCTION, -F HZ, --engine NAME, --no-agent\n"                                                 \
-    "                      as for whyslow record\n"
+    "  --stage FUNCTION    time every call of a function (repeatable)\n"                                     \
+    "  -F, --rate HZ       samples for each second of CPU time\n"                                            \
+    "  --engine NAME       auto, perf, timer or pause\n"                                                     \
+    "  --no-agent          load nothing into the program\n"
 
 static const char general[] =
     "whyslow shows where a program's time goes, why, and what to try.\n"
@@ -136,7 +138,8 @@ static const char annotate[] =
     "runs, and its strides in memory.\n"
     "\n"
     "Options\n"
-    "  --limit all         also the code that is far from any cost\n" FILTER_OPTIONS NAME_OPTIONS "\n"
+    "  --limit all         also the code that is far from any cost\n" FILTER_OPTIONS NAME_OPTIONS
+        IMPORT_OPTIONS "\n"
     "Example\n"
     "  whyslow annotate --source ~/src/pipeline smooth_columns\n";
 
@@ -175,7 +178,7 @@ static const char export[] =
     "  --table NAME        functions (the default for csv), run, lines, modules,\n"
     "                      stacks, calls, threads, samples, stages, stage_functions,\n"
     "                      spans, waits, timeline, events, findings, evidence or\n"
-    "                      warnings\n" FILTER_OPTIONS NAME_OPTIONS "\n"
+    "                      warnings\n" FILTER_OPTIONS NAME_OPTIONS IMPORT_OPTIONS "\n"
     "Examples\n"
     "  whyslow export --format folded | flamegraph.pl > flame.svg\n"
     "  whyslow export --format pprof --stage decode -o decode.pb.gz\n"
@@ -220,7 +223,8 @@ static const char compare[] =
     "Options\n"
     "  --fail-above N%     exit with 1 if it is surely slower by more than that\n"
     "  --json, --markdown  for scripts, or for a pull request\n"
-    "  --limit N           rows of stages and of functions, or all\n" TRIAL_OPTIONS NAME_OPTIONS "\n"
+    "  --limit N           rows of stages and of functions, or all\n" TRIAL_OPTIONS NAME_OPTIONS
+        IMPORT_OPTIONS "\n"
     "Examples\n"
     "  whyslow compare --run './old photo.jpg' --run './new photo.jpg'\n"
     "  whyslow compare --fail-above 5% --markdown --run main/app --run branch/app\n"
@@ -259,7 +263,7 @@ int print_help(const char *command) {
         const char *command, *text;
     } pages[] = {{"record", record}, {"report", report}, {"annotate", annotate}, {"export", export},
                  {"import", import}, {"pause", control}, {"compare", compare},   {"sweep", sweep},
-                 {"merge", merge},   {"view", view}};
+                 {"merge", merge},   {"view", view},     {"resume", control},    {"stop", control}};
     const char *text = general;
     for (size_t i = 0; command && i < COUNT_OF(pages); i++)
         if (!strcmp(command, pages[i].command))
