@@ -1,25 +1,11 @@
 """How soon, and in how much memory, a large perf.data gives a report."""
 
 import os
-import subprocess
-import time
-from pathlib import Path
 
-from measure import PERF, Whyslow, run
+from measure import PERF, Whyslow, cost, run
 from table import row
 
 SAMPLES = 40000
-
-
-def cost(*words: str | Path) -> tuple[float, float]:
-    """Seconds, and the megabytes of its largest process."""
-    start = time.monotonic()
-    process = subprocess.Popen(words, stdout=subprocess.DEVNULL, stderr=subprocess.DEVNULL)
-    _, status, usage = os.wait4(process.pid, 0)
-    process.returncode = os.waitstatus_to_exitcode(status)
-    if process.returncode:
-        raise SystemExit(f"{words[0]} failed")
-    return time.monotonic() - start, usage.ru_maxrss * 1024 / 1e6
 
 
 def record_enough(whyslow: Whyslow) -> int:

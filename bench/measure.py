@@ -27,6 +27,15 @@ def timed(*words: str | Path) -> float:
     return time.monotonic() - start
 
 
+def cost(*words: str | Path) -> tuple[float, float]:
+    """Seconds, and the megabytes of its largest process. A child of Python's would start with Python's peak as its own."""
+    start = time.monotonic()
+    done = subprocess.run(["/usr/bin/time", "-f", "\n%M", *words], stdout=subprocess.DEVNULL, stderr=subprocess.PIPE)
+    if done.returncode:
+        raise SystemExit(f"{words[0]} failed: {done.stderr[-500:].decode(errors='replace')}")
+    return time.monotonic() - start, int(done.stderr.split()[-1]) * 1024 / 1e6
+
+
 def own_seconds(*words: str | Path) -> float:
     """How long a program says that its work took."""
     return float(run(*words).rsplit("seconds: ", 1)[1])

@@ -1,7 +1,6 @@
 """Whether merging, and reporting what was merged, grow in step with the number of captures."""
 
-from imports import cost
-from measure import Whyslow, run
+from measure import Whyslow, cost, run
 from table import row
 
 FEW, MANY, DIFFERENT = 32, 256, 8
