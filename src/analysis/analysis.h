@@ -5,3 +5,6 @@
 #include "profile/profile.h"
 
 void analyze(const struct capture *capture, struct profile *profile);
+/* By what they may save. But a large specific cause is moved up past plain work, and all that is behind that.
+ */
+void rank_findings(struct profile *profile);

@@ -1,4 +1,5 @@
 /* Gathers charges into suspicions, and turns the large ones into ranked findings. */
+#include "analysis/analysis.h"
 #include "analysis/causes/causes.h"
 #include "analysis/merged_lines.h"
 #include "base/text.h"
@@ -273,9 +274,7 @@ static int compare_savings(const void *left, const void *right) {
     return order ? order : ORDER(one->cause, other->cause);
 }
 
-/* Whatever it would save, a large specific cause is moved up past plain work, and past all that is behind
- * that. */
-static void rank(struct profile *profile) {
+void rank_findings(struct profile *profile) {
     ARRAY_SORT(profile->findings, compare_savings);
     struct profile_finding *all = profile->findings.items;
     size_t first_plain = 0;
@@ -302,5 +301,5 @@ void conclude(struct inquiry *inquiry) {
             is_worth_a_finding(inquiry->profile, suspicion->wall_s))
             add_finding(inquiry, id);
     }
-    rank(inquiry->profile);
+    rank_findings(inquiry->profile);
 }

@@ -18,6 +18,10 @@ struct map {
 
 uint64_t hash_bytes(uint64_t seed, const void *bytes, size_t size);
 
+static inline uint64_t hash_text(const char *text) {
+    return hash_bytes(0, text, strlen(text));
+}
+
 static inline uint64_t key_pair(uint32_t high, uint32_t low) {
     return (uint64_t)high << 32 | low;
 }

@@ -3,7 +3,7 @@
 uint32_t strings_intern(struct strings *strings, const char *text) {
     if (!text || !*text)
         return 0;
-    uint64_t key = hash_bytes(0, text, strlen(text));
+    uint64_t key = hash_text(text);
     for (uint32_t id; (id = map_id(&strings->by_hash, key)); key++)
         if (!strcmp(strings_text(strings, id), text))
             return id;

@@ -40,7 +40,7 @@ void compare_kernels(struct comparison *comparison, double risk) {
             ARRAY_EACH (time, comparison->sides[side].runs.items[round].device_times) {
                 struct compared_rows *rows =
                     time->is_total ? &comparison->device_totals : &comparison->kernels;
-                uint64_t key = hash_bytes(0, time->name, strlen(time->name));
+                uint64_t key = hash_text(time->name);
                 if (!map_id(&positions, key)) {
                     ARRAY_PUSH(*rows, (struct compared){time->name, time->name, ""});
                     map_put_id(&positions, key, (uint32_t)rows->count);

@@ -70,7 +70,7 @@ static uint64_t stage_key(const struct matching *functions, enum side side,
                           const struct series_stage *stage) {
     const struct match *match = function_match(functions, side, stage);
     return match->basis == MATCH_NAME && (!match->ids[BEFORE] || !strchr(stage->name, '+'))
-               ? hash_bytes(0, stage->name, strlen(stage->name))
+               ? hash_text(stage->name)
                : functions->match_of[side][stage->function];
 }
 

@@ -130,7 +130,7 @@ struct stage_index {
 };
 
 static uint64_t name_hash(const char *name) {
-    return hash_bytes(0, name, strlen(name));
+    return hash_text(name);
 }
 
 static void add_stage(struct sweep *sweep, const struct trials *trials, const struct stage_index *indexes,

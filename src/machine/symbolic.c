@@ -81,8 +81,10 @@ static void execute(struct search *search, struct path_state *state, const struc
         break;
     case MOVE_ADD_REGISTER: {
         struct derived_value by = registers[instruction->pair[0]];
-        registers[to] = by.base == ZERO ? derived_plus(registers[from], instruction->offset * by.offsets[0])
-                                        : unknown_value(search);
+        registers[to] =
+            by.base == ZERO
+                ? derived_plus(registers[from], (int32_t)((int64_t)instruction->offset * by.offsets[0]))
+                : unknown_value(search);
         break;
     }
     case MOVE_LOAD:

@@ -7,6 +7,13 @@ static struct device_caller summed_caller(struct sum *sum, struct device_caller 
                                   profile_text(sum->profile, caller.name)};
 }
 
+static uint64_t pid_in_sum(const struct sum *sum, const struct profile *part, uint64_t pid) {
+    for (uint32_t i = 0; i < part->threads.count; i++)
+        if (part->threads.items[i].pid == pid)
+            return sum->profile->threads.items[thread_in_sum(sum, i)].pid;
+    return pid;
+}
+
 void sum_devices(struct sum *sum, const struct profile *part) {
     struct profile *profile = sum->profile;
     struct profile_devices *devices = &profile->devices;
@@ -20,9 +27,9 @@ void sum_devices(struct sum *sum, const struct profile *part) {
     uint32_t queues_before = (uint32_t)devices->queues.count - 1;
     for (const struct profile_queue *queue = more->queues.items + 1;
          queue < more->queues.items + more->queues.count; queue++)
-        ARRAY_PUSH(devices->queues,
-                   (struct profile_queue){profile_text(profile, queue->device_name), queue->pid,
-                                          queues_before + queue->device, queue->flags});
+        ARRAY_PUSH(devices->queues, (struct profile_queue){profile_text(profile, queue->device_name),
+                                                           pid_in_sum(sum, part, queue->pid),
+                                                           queues_before + queue->device, queue->flags});
     AUTO_FREE uint32_t *operations = NEW_ARRAY(uint32_t, more->operations.count);
     for (size_t id = 1; id < more->operations.count; id++) {
         const struct device_operation *from = &more->operations.items[id];

@@ -1,4 +1,5 @@
 /* Each rank's own figures, its time in MPI, and the findings of all ranks together. */
+#include "analysis/analysis.h"
 #include "base/figure.h"
 #include "base/text.h"
 #include "merge/sum.h"
@@ -229,14 +230,6 @@ static int compare_calls(const void *left, const void *right) {
     return ORDER(((const struct mpi_call *)right)->spread.mean, ((const struct mpi_call *)left)->spread.mean);
 }
 
-/* As in one run, a large specific cause comes before plain work. */
-static int compare_findings(const void *left, const void *right) {
-    const struct profile_finding *one = left, *other = right;
-    int order = ORDER(!is_plain_work(other->cause) && other->share >= 0.2,
-                      !is_plain_work(one->cause) && one->share >= 0.2);
-    return order ? order : ORDER(other->saving_s, one->saving_s);
-}
-
 void finish_ranks(struct sum *sum) {
     struct profile *profile = sum->profile;
     size_t count = profile->ranks.count;
@@ -269,5 +262,5 @@ void finish_ranks(struct sum *sum) {
         find_imbalance(profile);
         find_communication(profile);
     }
-    ARRAY_SORT(profile->findings, compare_findings);
+    rank_findings(profile);
 }

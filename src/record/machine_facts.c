@@ -32,7 +32,7 @@ static char *cache_path(const struct machine_record *machine) {
         return NULL;
     struct host_name host = host_name();
     return format_text("%s/bandwidth-%016" PRIx64, folder,
-                       hash_bytes(hash_bytes(0, host.text, strlen(host.text)), machine, sizeof *machine));
+                       hash_bytes(hash_text(host.text), machine, sizeof *machine));
 }
 
 struct machine_record machine_facts(uint64_t sample_count) {

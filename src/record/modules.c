@@ -42,7 +42,7 @@ static void make_room_for_file(struct module_table *table) {
 }
 
 static uint64_t identity_of(const struct mapping *mapping) {
-    uint64_t hash = hash_bytes(0, mapping->path, strlen(mapping->path));
+    uint64_t hash = hash_text(mapping->path);
     if (mapping->build_id.size)
         return hash_bytes(hash, mapping->build_id.bytes, mapping->build_id.size);
     uint64_t numbers[] = {mapping->device, mapping->inode, mapping->inode_generation,

@@ -117,11 +117,6 @@ static void pass_on(struct relay *relay, const struct signalfd_siginfo *details)
     }
 }
 
-static bool is_request(const struct signalfd_siginfo *details) {
-    return (int)details->ssi_signo == CONTROL_SIGNAL && details->ssi_code == SI_QUEUE &&
-           details->ssi_int >= CONTROL_PAUSE && details->ssi_int <= CONTROL_STOP;
-}
-
 static bool is_termination(uint32_t number) {
     return number == SIGTERM || number == SIGHUP;
 }
@@ -137,7 +132,7 @@ void relay_handle(struct relay *relay) {
             relay->new_stop_signal = 0;
         relay->was_terminated |= is_termination(details.ssi_signo);
         relay_collect(relay);
-        if (is_request(&details))
+        if (is_control_request(&details))
             relay->request = (enum control_request)details.ssi_int;
         else if (!relay->program && is_interrupt(details.ssi_signo))
             relay->request = CONTROL_STOP;

@@ -7,6 +7,7 @@
 #include "record/witness.h"
 
 #include <sys/resource.h>
+#include <sys/signalfd.h>
 
 struct relay {
     int fd; /* readable when there is something to handle */
@@ -26,6 +27,11 @@ struct relay {
     pid_t held_tid; /* while `on_traced` deals with its stop */
     int held_code;
 };
+
+static inline bool is_control_request(const struct signalfd_siginfo *details) {
+    return (int)details->ssi_signo == CONTROL_SIGNAL && details->ssi_code == SI_QUEUE &&
+           details->ssi_int >= CONTROL_PAUSE && details->ssi_int <= CONTROL_STOP;
+}
 
 /* Blocks signals for good: from here on they are read from `fd`. */
 bool relay_init(struct relay *relay, bool has_program, struct error *error);

@@ -78,6 +78,7 @@ static void take_bytes(struct remote_session *session) {
 static void pass_request(struct remote_session *session, int request) {
     AUTO_FREE char *script =
         format_text("\"$d/" TETHER_RECORDER "\" --tell %d $(cat \"$d/" TETHER_PID "\")", request);
+    session->delay_ends_ns = 0;
     if (!outpost_run(&session->outpost, script) && request != CONTROL_STOP)
         control_announce(session->output.fd, request == CONTROL_PAUSE);
 }
@@ -100,7 +101,8 @@ static void take_signal(struct remote_session *session) {
     if (read(session->signal_fd, &details, sizeof details) != sizeof details || !session->runner)
         return;
     if ((int)details.ssi_signo == CONTROL_SIGNAL) {
-        pass_request(session, details.ssi_int);
+        if (is_control_request(&details))
+            pass_request(session, details.ssi_int);
     } else if (details.ssi_signo != SIGCHLD) {
         pass_signal(session, (int)details.ssi_signo);
     } else if (!waitid(P_PID, (id_t)session->runner, &news, WEXITED | WNOHANG | WNOWAIT) && news.si_pid) {
@@ -113,11 +115,15 @@ static void take_signal(struct remote_session *session) {
 static void take_turn(struct remote_session *session) {
     struct pollfd watched[] = {{session->signal_fd, POLLIN}, {session->stream_fd, POLLIN}};
     if (!poll(watched, COUNT_OF(watched),
-              !session->runner ? LAST_BYTES_MS
-              : session->desk  ? WISH_MS
-                               : -1) &&
+              !session->runner                          ? LAST_BYTES_MS
+              : session->desk || session->delay_ends_ns ? WISH_MS
+                                                        : -1) &&
         !session->runner)
         close_fd(&session->stream_fd);
+    if (session->delay_ends_ns && now_ns() >= session->delay_ends_ns) {
+        session->delay_ends_ns = 0;
+        control_announce(session->output.fd, false);
+    }
     if (session->desk && session->has_begun && session->runner)
         remote_gl_pass_wishes(&session->outpost, session->desk, &session->wishes_passed);
     if (watched[0].revents)
@@ -189,6 +195,7 @@ int remote_session_start(struct target target, const struct session_options *opt
     if (!output_file_commit(&session->output, error))
         return STATUS_OWN_FAILURE;
     control_announce(session->output.fd, options->starts_paused || options->delay_ns);
+    session->delay_ends_ns = options->delay_ns && !options->starts_paused ? now_ns() + options->delay_ns : 0;
     return 0;
 }
 
@@ -196,6 +203,7 @@ bool remote_session_run(struct remote_session *session, const struct search_path
                         struct error *error) {
     while (session->stream_fd >= 0)
         take_turn(session);
+    session->delay_ends_ns = 0;
     name_remote_capture(session->is_whole ? &session->transport : NULL, paths, &session->writer);
     (session->is_whole ? capture_close : capture_flush)(&session->writer);
     control_withdraw(session->output.fd);

@@ -16,7 +16,8 @@ struct remote_session {
     int signal_fd, stream_fd;
     const struct gl_desk *desk; /* NULL unless there is a GL option */
     uint32_t wishes_passed;
-    int status; /* the runner's */
+    uint64_t delay_ends_ns; /* 0 unless it is awaited */
+    int status;             /* the runner's */
     bool has_begun, is_whole, was_terminated;
 };
 

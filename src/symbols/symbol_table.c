@@ -56,7 +56,7 @@ static bool is_old_version(const struct symbol *symbol, const struct elf_section
 }
 
 uint32_t count_one_more(struct map *counts, const char *name) {
-    uint64_t key = hash_bytes(0, name, strlen(name));
+    uint64_t key = hash_text(name);
     map_put_id(counts, key, map_id(counts, key) + 1);
     return map_id(counts, key);
 }

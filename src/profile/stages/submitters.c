@@ -12,9 +12,7 @@ static uint32_t *find_homes(const struct profile *profile) {
     uint32_t *homes = NEW_ARRAY(uint32_t, profile->functions.count);
     AUTO_MAP by_name = {0};
     for (uint32_t id = 1; id < profile->functions.count; id++)
-        map_put_id(
-            &by_name,
-            hash_bytes(0, profile->functions.items[id].name, strlen(profile->functions.items[id].name)), id);
+        map_put_id(&by_name, hash_text(profile->functions.items[id].name), id);
     for (uint32_t id = 1; id < profile->functions.count; id++) {
         const char *name = profile->functions.items[id].name, *end = strstr(name, "::{lambda");
         homes[id] = end ? map_id(&by_name, hash_bytes(0, name, (size_t)(end - name))) : 0;

@@ -49,9 +49,9 @@ bool describe_operation(struct device_link *link, struct ring_reader *reader, ui
         return false;
     link->has_kernel |= description.kind == OPERATION_KERNEL;
     ARRAY_EXTEND(reader->commands.operations, id + 1);
-    reader->commands.operations.items[id] = (struct known_operation){
-        intern_operation(link, &description),
-        (uint32_t)hash_bytes(0, description.name, strlen(description.name)), (uint8_t)description.kind};
+    reader->commands.operations.items[id] =
+        (struct known_operation){intern_operation(link, &description), (uint32_t)hash_text(description.name),
+                                 (uint8_t)description.kind};
     return true;
 }
 

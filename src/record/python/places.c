@@ -24,7 +24,7 @@ static struct recorded_module *module_of(struct python_places *places, pid_t pid
     AUTO_FREE char *folder = link ? realpath(link, NULL) : NULL;
     AUTO_FREE char *path =
         *file == '<' || !*file ? copy_text(*file ? file : "<unknown>") : path_resolve(folder, file);
-    uint64_t key = hash_bytes(0, path, strlen(path));
+    uint64_t key = hash_text(path);
     struct recorded_module *module = map_pointer(&places->modules, key);
     if (module)
         return module;

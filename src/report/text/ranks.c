@@ -82,7 +82,7 @@ static void add_group(struct table *table, const struct profile *profile, enum g
 static char *title_of(const struct profile *profile) {
     AUTO_MAP hosts = {0};
     ARRAY_EACH (rank, profile->ranks)
-        map_put_id(&hosts, hash_bytes(0, rank->host, strlen(rank->host)), 1);
+        map_put_id(&hosts, hash_text(rank->host), 1);
     AUTO_FREE char *where = format_text(" on %s hosts", grouped(hosts.count).text);
     return format_text("Across %s %s%s%s", grouped(profile->ranks.count).text, rank_word(profile),
                        profile->ranks.count == 1 ? "" : "s", hosts.count > 1 ? where : "");
