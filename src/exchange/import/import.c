@@ -28,6 +28,13 @@ static enum format recognise(struct span start) {
                                 : FORMAT_UNKNOWN;
 }
 
+static enum input_use use_of(struct span start) {
+    enum format format = recognise(start);
+    return format == FORMAT_UNKNOWN                            ? INPUT_UNUSED
+           : format == FORMAT_CAPTURE || format == FORMAT_PERF ? INPUT_STREAMED
+                                                               : INPUT_READ_WHOLE;
+}
+
 static bool check_format(enum format format, const struct import_options *options, struct error *error) {
     if (format == FORMAT_UNKNOWN)
         return FAIL(error,
@@ -123,7 +130,7 @@ static bool read_path(const char *path, const struct import_options *options,
     if (!input_open(path, &input))
         return FAIL(error, "cannot open %s: %s.%s", path, strerror(errno),
                     errno == ENOENT && !encoded ? " `whyslow record -- PROGRAM` makes a capture." : "");
-    bool is_read = input_begin(&input, error) &&
+    bool is_read = input_begin(&input, use_of, error) &&
                    read_input(&input, options, paths, capture, encoded, copies_capture, error);
     input_close(&input);
     return is_read || FAIL(error, "%s %s", path, error->message);

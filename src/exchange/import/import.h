@@ -15,10 +15,10 @@ bool load_any_profile(const char *path, const struct import_options *options,
 /* The same for another tool's file only. Also gives the capture as a file holds it. */
 bool import_profile(const char *path, const struct import_options *options, const struct search_paths *paths,
                     struct capture *capture, struct buffer *encoded, struct error *error);
-
-/* As a shell would take them, each after a space. */
-void put_import_options(const struct import_options *options, struct buffer *command);
 /* The same for a capture too, whose names are left as they are. */
 bool encode_any_profile(const char *path, const struct import_options *options,
                         const struct search_paths *paths, struct capture *capture, struct buffer *encoded,
                         struct error *error);
+
+/* As a shell would take them, each after a space. */
+void put_import_options(const struct import_options *options, struct buffer *command);

@@ -12,6 +12,9 @@
 
 enum { START_SIZE = 256 << 10, PIECE_SIZE = 256 << 10, GZIP_ONLY = 16 + MAX_WBITS };
 #define MAX_UNPACKED ((uint64_t)16 << 30)
+#define MAX_WHOLE_INPUT ((size_t)1 << 30)
+/* A pipe tells its size only at its end, so a longer one waits in a temporary file. */
+#define MOST_HELD_OF_PIPE ((size_t)64 << 20)
 
 bool input_open(const char *path, struct input *input) {
     *input = (struct input){path, strcmp(path, "-") ? open(path, O_RDONLY | O_CLOEXEC | O_NOCTTY)
@@ -40,6 +43,11 @@ static bool explain_temporary(struct error *error) {
                 temporary_folder(), strerror(errno), host_words.temporary_variable);
 }
 
+static bool fits_whole(uint64_t size, struct error *error) {
+    return size <= MAX_WHOLE_INPUT ||
+           FAIL(error, "is over the limit of %zu MB for its format.", MAX_WHOLE_INPUT >> 20);
+}
+
 /* Moves to the next piece, which is empty at the end. */
 static bool read_piece(struct input *input, struct error *error) {
     input->start.count = 0;
@@ -52,14 +60,16 @@ static bool go_over_to(struct input *input, int *copy, struct error *error) {
     *copy = -1;
     input->is_seekable = true;
     lseek(input->fd, 0, SEEK_SET);
-    return read_piece(input, error);
+    input->start.count = 0;
+    return read_more(input, START_SIZE, error);
 }
 
-bool input_make_seekable(struct input *input, struct error *error) {
-    if (input->is_seekable)
-        return true;
+static bool copy_pipe(struct input *input, enum input_use use, struct error *error) {
     AUTO_CLOSE int copy = open_scratch_file();
-    while (input->start.count) {
+    for (uint64_t size = 0; input->start.count;) {
+        size += input->start.count;
+        if (use == INPUT_READ_WHOLE && !fits_whole(size, error))
+            return false;
         if (copy < 0 || !write_all(copy, buffer_span(&input->start)))
             return explain_temporary(error);
         if (!read_piece(input, error))
@@ -68,19 +78,44 @@ bool input_make_seekable(struct input *input, struct error *error) {
     return go_over_to(input, &copy, error);
 }
 
-static bool inflate_into(int copy, struct input *input, z_stream *stream, struct error *error) {
+bool input_make_seekable(struct input *input, struct error *error) {
+    return input->is_seekable || copy_pipe(input, INPUT_STREAMED, error);
+}
+
+/* What a gzip stream has unpacked to so far. */
+struct unpacked {
+    int copy;
+    uint64_t size;
+    input_judge *judge;
+    struct buffer start;
+    enum input_use use; /* judged once the start is whole */
+};
+
+static bool add_unpacked(struct unpacked *unpacked, struct span piece, struct error *error) {
+    if (unpacked->start.count < START_SIZE) {
+        buffer_bytes(&unpacked->start, piece.bytes, LESSER(piece.size, START_SIZE - unpacked->start.count));
+        if (unpacked->start.count == START_SIZE)
+            unpacked->use = unpacked->judge(buffer_span(&unpacked->start));
+    }
+    unpacked->size += piece.size;
+    if (unpacked->use == INPUT_READ_WHOLE && !fits_whole(unpacked->size, error))
+        return false;
+    if (unpacked->size > MAX_UNPACKED)
+        return FAIL(error, "unpacks to more than %d GB. Unpack it yourself.", (int)(MAX_UNPACKED >> 30));
+    return (unpacked->copy >= 0 && write_all(unpacked->copy, piece)) || explain_temporary(error);
+}
+
+static bool inflate_into(struct unpacked *unpacked, struct input *input, z_stream *stream,
+                         struct error *error) {
     AUTO_FREE uint8_t *piece = allocate_zeroed(PIECE_SIZE, 1);
     stream->next_in = input->start.items;
     stream->avail_in = (uInt)input->start.count;
-    for (uint64_t size = 0;;) {
+    while (unpacked->use != INPUT_UNUSED) {
         stream->next_out = piece;
         stream->avail_out = PIECE_SIZE;
         int outcome = inflate(stream, Z_NO_FLUSH);
-        size += PIECE_SIZE - stream->avail_out;
-        if (size > MAX_UNPACKED)
-            return FAIL(error, "unpacks to more than %d GB. Unpack it yourself.", (int)(MAX_UNPACKED >> 30));
-        if (copy < 0 || !write_all(copy, (struct span){piece, PIECE_SIZE - stream->avail_out}))
-            return explain_temporary(error);
+        if (!add_unpacked(unpacked, (struct span){piece, PIECE_SIZE - stream->avail_out}, error))
+            return false;
         if (!stream->avail_in) {
             if (!read_piece(input, error))
                 return false;
@@ -91,33 +126,52 @@ static bool inflate_into(int copy, struct input *input, z_stream *stream, struct
             inflateReset(stream);
         } else if (outcome != Z_OK) {
             input->is_cut = outcome != Z_STREAM_END;
-            return size || !input->is_cut ||
+            return unpacked->size || !input->is_cut ||
                    FAIL(error, "is gzipped, and too damaged to unpack. Copy it again.");
         }
     }
+    return true;
 }
 
-static bool unpack(struct input *input, struct error *error) {
+static bool unpack(struct input *input, input_judge *judge, struct error *error) {
     AUTO_CLOSE int copy = open_scratch_file();
     z_stream stream = {0};
     if (inflateInit2(&stream, GZIP_ONLY) != Z_OK)
         return FAIL(error, "cannot be unpacked: %s.", strerror(ENOMEM));
-    bool is_unpacked = inflate_into(copy, input, &stream, error);
+    struct unpacked unpacked = {copy, .judge = judge, .use = INPUT_STREAMED};
+    bool is_unpacked = inflate_into(&unpacked, input, &stream, error);
+    buffer_deinit(&unpacked.start);
     inflateEnd(&stream);
     return is_unpacked && go_over_to(input, &copy, error);
 }
 
-bool input_begin(struct input *input, struct error *error) {
+bool input_begin(struct input *input, input_judge *judge, struct error *error) {
     if (!read_more(input, START_SIZE, error))
         return false;
     return input->start.count < 3 || memcmp(input->start.items, "\x1f\x8b\x08", 3) != 0 ||
-           unpack(input, error);
+           unpack(input, judge, error);
+}
+
+/* 0 if it cannot be told. */
+static uint64_t size_of_file(int fd) {
+    off_t position = lseek(fd, 0, SEEK_CUR), end = lseek(fd, 0, SEEK_END);
+    lseek(fd, position, SEEK_SET);
+    return end < 0 ? 0 : (uint64_t)end;
 }
 
 bool input_read_whole(struct input *input, struct error *error) {
-    return read_more(input, MAX_WHOLE_INPUT + 1 - input->start.count, error) &&
-           (input->start.count <= MAX_WHOLE_INPUT ||
-            FAIL(error, "is over the limit of %zu MB for its format.", MAX_WHOLE_INPUT >> 20));
+    if (!input->is_seekable) {
+        if (!read_more(input, MOST_HELD_OF_PIPE - input->start.count, error))
+            return false;
+        if (input->start.count < MOST_HELD_OF_PIPE)
+            return true;
+        if (!copy_pipe(input, INPUT_READ_WHOLE, error))
+            return false;
+    }
+    /* The second check is for a file that grows meanwhile. */
+    return fits_whole(size_of_file(input->fd), error) &&
+           read_more(input, MAX_WHOLE_INPUT + 1 - input->start.count, error) &&
+           fits_whole(input->start.count, error);
 }
 
 char *input_text(struct input *input, struct error *error) {

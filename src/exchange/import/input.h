@@ -4,8 +4,6 @@
 #include "base/buffer.h"
 #include "base/error.h"
 
-#define MAX_WHOLE_INPUT ((size_t)1 << 30)
-
 struct input {
     const char *path;
     int fd;
@@ -14,13 +12,17 @@ struct input {
     uint64_t modified_unix_ns; /* now, for a pipe */
 };
 
+/* How much of an input is wanted. */
+enum input_use { INPUT_UNUSED, INPUT_READ_WHOLE, INPUT_STREAMED };
+typedef enum input_use input_judge(struct span start);
+
 /* "-" is the standard input. On failure errno has the cause, and there is nothing to close. */
 bool input_open(const char *path, struct input *input);
-/* Reads its start. */
-bool input_begin(struct input *input, struct error *error);
+/* Reads its start. If it is gzipped, it is unpacked only as far as its use allows. */
+bool input_begin(struct input *input, input_judge *judge, struct error *error);
 void input_close(struct input *input);
 
-/* Reads the rest onto `start`. */
+/* Reads the rest onto `start`. One that is over the limit is refused before it takes the memory. */
 bool input_read_whole(struct input *input, struct error *error);
 /* All of it, as decode_text_file gives it; NULL on failure. */
 char *input_text(struct input *input, struct error *error);
