@@ -44,9 +44,11 @@ static bool read_sources(const struct input *input, struct section table, uint64
     AUTO_BUFFER ids = {0};
     if (entry_size <= SECTION_SIZE || !read_section(input, table, LARGEST_TABLE, &entries))
         return false;
+    size_t id_bytes = 0; /* entries can share a table, so the size of the file does not bound this */
     for (struct cursor cursor = perf_cursor(facts, buffer_span(&entries)); cursor.left >= entry_size;) {
         struct span attributes = cursor_take(&cursor, entry_size - SECTION_SIZE);
         if (!read_section(input, take_section(&cursor), LARGEST_ID_TABLE, &ids) ||
+            (id_bytes += ids.count) > LARGEST_TABLE ||
             !perf_facts_add_source(facts, attributes, buffer_span(&ids)))
             return false;
     }
@@ -86,6 +88,10 @@ static bool read_file_header(struct input *input, struct perf_facts *facts, stru
     /* The bits are in words of the writer's size. Every file names its host, which tells that size. */
     if (facts->is_big_endian && !(features >> FEATURE_HOST & 1))
         features = features << 32 | features >> 32;
+    if (entry_size > SECTION_SIZE && sources.size <= LARGEST_TABLE &&
+        sources.size / entry_size > MAX_PERF_SOURCES)
+        return FAIL(error, "lists more than the limit of %d events, or its header is damaged.",
+                    MAX_PERF_SOURCES);
     if (cursor.failed || data.offset > INT64_MAX || !read_sources(input, sources, entry_size, facts))
         return FAIL(error, "is a perf.data whose header is damaged or cut short, so nothing in it can be "
                            "read. Copy it again.");

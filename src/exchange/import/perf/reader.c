@@ -181,6 +181,9 @@ static bool read_data(struct perf_reader *reader, struct error *error) {
     struct stream_outcome outcome =
         perf_read_records(reader->importer->input, &reader->facts, reader->layout, on_record, reader);
     perf_order_end(&reader->order);
+    if (outcome.is_too_dense)
+        return FAIL(error, "has compressed records that unpack to far more than a recording holds, which is "
+                           "over the limit. Copy it again, or record without -z.");
     if (!reader->sample_count)
         return outcome.is_cut || outcome.skipped_bytes || reader->damaged_records ||
                        reader->layout.is_unfinished

@@ -14,11 +14,16 @@ enum {
     MOST_TYPES = 128
 };
 
+/* Each real record takes some bytes even when compressed, if only for its time. Bytes that are no record cost
+ * less to go through. */
+enum { MOST_RECORDS_PER_BYTE = 8, SPARE_RECORDS = 1 << 20, SKIPPED_BYTES_PER_RECORD = 128 };
+
 /* The file's own bytes, or those that its compressed records unpack to. */
 struct layer {
     struct buffer unread;
     uint64_t payload_left; /* some records are followed by bytes that their size does not count */
-    bool is_lost;          /* since some damage */
+    uint64_t skipped_bytes;
+    bool is_lost; /* since some damage */
 };
 
 struct stream {
@@ -27,6 +32,7 @@ struct stream {
     void *context;
     struct layer file, unpacked;
     ZSTD_DCtx *zstd;
+    uint64_t packed_bytes, unpacked_records;
     struct stream_outcome outcome;
 };
 
@@ -51,7 +57,7 @@ static bool is_way_back(const struct stream *stream, const struct perf_record *r
 }
 
 /* Steps to the next whole record. False if that takes more bytes. */
-static bool next_record(struct stream *stream, struct layer *layer, struct span *rest,
+static bool next_record(const struct stream *stream, struct layer *layer, struct span *rest,
                         struct perf_record *record) {
     uint64_t payload = LESSER(layer->payload_left, rest->size);
     layer->payload_left -= payload;
@@ -70,7 +76,7 @@ static bool next_record(struct stream *stream, struct layer *layer, struct span 
             return true;
         }
         layer->is_lost = true;
-        stream->outcome.skipped_bytes++;
+        layer->skipped_bytes++;
     }
     return false;
 }
@@ -79,6 +85,11 @@ static void keep_rest(struct layer *layer, struct span rest) {
     if (rest.size)
         memmove(layer->unread.items, rest.bytes, rest.size);
     layer->unread.count = rest.size;
+}
+
+static bool is_too_dense(const struct stream *stream) {
+    return stream->unpacked_records + stream->unpacked.skipped_bytes / SKIPPED_BYTES_PER_RECORD >
+           SPARE_RECORDS + MOST_RECORDS_PER_BYTE * stream->packed_bytes;
 }
 
 /* All compressed records are one zstd stream, and a record within it may span two of them. */
@@ -90,7 +101,8 @@ static void unpack(struct stream *stream, struct perf_record packed) {
     stream->zstd = stream->zstd ? stream->zstd : ZSTD_createDCtx();
     stream->outcome.skipped_bytes += cursor.failed ? packed.body.size : 0;
     ZSTD_inBuffer from = {bytes.bytes, bytes.size};
-    for (bool may_hold_more = false; from.pos < from.size || may_hold_more;) {
+    for (bool may_hold_more = false; (from.pos < from.size || may_hold_more) && !is_too_dense(stream);) {
+        size_t before = from.pos;
         ARRAY_RESERVE(layer->unread, layer->unread.count + PIECE_SIZE);
         ZSTD_outBuffer to = {layer->unread.items + layer->unread.count, PIECE_SIZE};
         if (!stream->zstd || ZSTD_isError(ZSTD_decompressStream(stream->zstd, &to, &from))) {
@@ -100,10 +112,12 @@ static void unpack(struct stream *stream, struct perf_record packed) {
             layer->unread.count = 0;
             return;
         }
+        stream->packed_bytes += from.pos - before;
         may_hold_more = to.pos == to.size;
         layer->unread.count += to.pos;
         struct span rest = buffer_span(&layer->unread);
-        for (struct perf_record record; next_record(stream, layer, &rest, &record);)
+        for (struct perf_record record; next_record(stream, layer, &rest, &record);
+             stream->unpacked_records++)
             stream->on_record(stream->context, record);
         keep_rest(layer, rest);
     }
@@ -129,7 +143,7 @@ struct stream_outcome perf_read_records(struct input *input, const struct perf_f
     struct progress progress = progress_start();
     buffer_bytes(unread, input->start.items, input->start.count);
     uint64_t size = unread->count;
-    for (size_t got = 1; got; size += got) {
+    for (size_t got = 1; got && !is_too_dense(&stream); size += got) {
         deliver_all(&stream);
         size_t before = unread->count;
         if (!read_all(input->fd, (size_t)LESSER(PIECE_SIZE, layout.data_size - size), unread))
@@ -138,6 +152,8 @@ struct stream_outcome perf_read_records(struct input *input, const struct perf_f
         progress_update(&progress, "reading perf's samples, %llu MB", (unsigned long long)(size >> 20));
     }
     progress_end(&progress);
+    stream.outcome.is_too_dense = is_too_dense(&stream);
+    stream.outcome.skipped_bytes += stream.file.skipped_bytes + stream.unpacked.skipped_bytes;
     uint64_t unfinished = unread->count + stream.unpacked.unread.count + (stream.file.payload_left > 0);
     if (layout.data_size == UINT64_MAX ? unfinished : size < layout.data_size)
         stream.outcome.is_cut = true;

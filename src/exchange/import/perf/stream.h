@@ -24,7 +24,9 @@ struct perf_record {
 struct stream_outcome {
     uint64_t skipped_bytes;
     bool is_cut;
-    int failure; /* the errno of a failed read */
+    bool is_too_dense; /* its compressed records unpack to more than a recording can, and reading has stopped
+                        */
+    int failure;       /* the errno of a failed read */
 };
 
 /* A record lasts only for the call. */
