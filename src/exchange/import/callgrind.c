@@ -1,10 +1,9 @@
 /* Callgrind's format, of which cachegrind's is a subset. */
-#include "base/file.h"
 #include "base/text.h"
 #include "exchange/import/callgrind_events.h"
+#include "exchange/import/callgrind_names.h"
 #include "exchange/import/formats.h"
 #include "exchange/import/given_graph.h"
-#include "exchange/import/listed_code.h"
 
 #include <ctype.h>
 #include <errno.h>
@@ -12,12 +11,6 @@
 
 #define BLANKS " \t"
 enum { MAX_POSITIONS = 3, NEWEST_VERSION = 1 };
-enum name_kind { NAME_OBJECT, NAME_FILE, NAME_FUNCTION, NAME_KIND_COUNT };
-
-/* Ids in the importer's texts. */
-struct function_key {
-    uint32_t object, file, name;
-};
 
 struct thread_graph {
     uint64_t pid, number;
@@ -26,18 +19,13 @@ struct thread_graph {
 
 struct callgrind_reader {
     struct importer *importer;
-    struct listed_code code;
+    struct callgrind_names names;
     struct callgrind_events events;
     ARRAY(struct thread_graph) threads;
     struct map thread_positions;
     uint64_t pid, thread;
 
-    struct map abbreviations[NAME_KIND_COUNT]; /* to an id plus one */
-    ARRAY(struct function_key) functions;
-    ARRAY(const char *) shown_names; /* of each function */
-    struct map function_ids;
-
-    size_t position_count, line_column; /* the latter is position_count if there is none */
+    size_t position_count, line_column; /* the latter is MAX_POSITIONS if there is none */
     uint64_t positions[MAX_POSITIONS];
     struct function_key here, called; /* in the latter, a part that is 0 was not given */
     uint32_t function, line_file;
@@ -48,10 +36,6 @@ struct callgrind_reader {
     double part_sum; /* of the run's own measure */
     bool is_from_valgrind, has_self_calls, awaits_totals, is_short, is_refused;
 };
-
-static const char *text_of(const struct callgrind_reader *reader, uint32_t id) {
-    return strings_text(&reader->importer->texts, id);
-}
 
 bool is_callgrind(const char *start) {
     static const char *const headers[] = {"version:", "creator:", "pid:",   "cmd:",       "part:",
@@ -95,59 +79,6 @@ static bool take_positions(const struct callgrind_reader *reader, char **text, u
     return true;
 }
 
-/* `name`, `(7) name` or `(7)`. */
-static bool read_name(struct callgrind_reader *reader, enum name_kind kind, const char *text, uint32_t *id) {
-    char *end = NULL;
-    uint64_t number = text[0] == '(' && isdigit((uint8_t)text[1]) ? strtoull(text + 1, &end, 10) : 0;
-    bool is_abbreviated = end && *end == ')';
-    if (is_abbreviated)
-        text = end + 1 + strspn(end + 1, BLANKS);
-    if (is_abbreviated && !*text) {
-        uint32_t known = map_id(&reader->abbreviations[kind], number);
-        *id = known ? known - 1 : strings_intern(&reader->importer->texts, "???");
-        return known;
-    }
-    *id = strings_intern(&reader->importer->texts, text);
-    if (is_abbreviated)
-        map_put_id(&reader->abbreviations[kind], number, *id + 1);
-    return true;
-}
-
-/* name'2 is a level of recursion, and name'caller a context. Rust's lifetimes come after a sign or a blank.
- */
-static size_t plain_length(const char *name) {
-    for (const char *mark = name; *mark && (mark = strchr(mark + 1, '\''));)
-        if (!strchr("&< ", mark[-1]))
-            return (size_t)(mark - name);
-    return strlen(name);
-}
-
-static uint32_t function_id(struct callgrind_reader *reader, struct function_key key) {
-    uint32_t id =
-        map_intern(&reader->function_ids, reader->functions.items, reader->functions.count, &key, sizeof key);
-    if (id <= reader->functions.count)
-        return id;
-    const char *name = text_of(reader, key.name);
-    AUTO_FREE char *plain = copy_text_part(name, plain_length(name));
-    AUTO_FREE char *shown = listed_name(*plain && strcmp(plain, "???") != 0 ? plain : "[unknown]");
-    ARRAY_PUSH(reader->functions, key);
-    ARRAY_PUSH(reader->shown_names, importer_text(reader->importer, shown));
-    return id;
-}
-
-static const char *known_path(const struct callgrind_reader *reader, uint32_t id) {
-    return strcmp(text_of(reader, id), "???") ? text_of(reader, id) : "";
-}
-
-static uint32_t frame_in(struct callgrind_reader *reader, uint32_t function, uint32_t file, uint64_t line) {
-    struct function_key key = reader->functions.items[function - 1];
-    const char *name = reader->shown_names.items[function - 1];
-    return listed_frame(&reader->code, (struct listed_place){
-                                           known_path(reader, key.object), name, known_path(reader, key.file),
-                                           known_path(reader, file), line <= INT32_MAX ? (uint32_t)line : 0,
-                                           starts_with(name, "0x")});
-}
-
 static struct given_graph *current_graph(struct callgrind_reader *reader) {
     uint64_t key = key_pair((uint32_t)reader->pid, (uint32_t)reader->thread);
     if (!map_id(&reader->thread_positions, key)) {
@@ -176,15 +107,16 @@ static void add_call(struct callgrind_reader *reader, uint32_t site, const doubl
     struct function_key called = reader->called;
     called.object = called.object ? called.object : reader->here.object;
     called.file = called.file ? called.file : reader->line_file;
-    struct graph_arc arc = {reader->function, function_id(reader, called), site, .calls = reader->calls};
-    arc.entry = frame_in(reader, arc.callee, 0, 0);
+    struct graph_arc arc = {reader->function, callgrind_function(&reader->names, called), site,
+                            .calls = reader->calls};
+    arc.entry = callgrind_frame(&reader->names, arc.callee, 0, 0);
     memcpy(arc.weights, amounts, sizeof arc.weights);
     reader->has_self_calls |= arc.caller == arc.callee;
     given_graph_add_arc(current_graph(reader), &arc);
     reader->called.object = reader->called.file = 0;
 }
 
-static bool read_cost_line(struct callgrind_reader *reader, char *text) {
+static bool read_cost_line(struct callgrind_reader *reader, char *text, struct error *error) {
     bool is_call = reader->is_in_call, has_cost = false;
     reader->is_in_call = false;
     struct graph_cost cost = {reader->function};
@@ -195,15 +127,18 @@ static bool read_cost_line(struct callgrind_reader *reader, char *text) {
     if (!reader->events.count || !reader->function || !read_amounts(reader, text, cost.amounts))
         return false;
     for (size_t i = 0; i < MAX_MEASURES; i++) {
-        if (!is_call && reader->total_weight[i] + cost.amounts[i] > MAX_TOTAL_WEIGHT)
-            return false;
+        if (!is_call && reader->total_weight[i] + cost.amounts[i] > MAX_TOTAL_WEIGHT) {
+            reader->is_refused = true;
+            return FAIL(error, "adds up to more than the limit: " MAX_TOTAL_WORDS ".");
+        }
         has_cost |= cost.amounts[i] > 0;
     }
     if (!has_cost && !is_call)
         return true;
     reader->awaits_totals = reader->is_from_valgrind;
-    cost.frame = frame_in(reader, reader->function, reader->line_file,
-                          reader->line_column < reader->position_count ? positions[reader->line_column] : 0);
+    cost.frame =
+        callgrind_frame(&reader->names, reader->function, reader->line_file,
+                        reader->line_column < reader->position_count ? positions[reader->line_column] : 0);
     if (is_call) {
         add_call(reader, cost.frame, cost.amounts);
         return true;
@@ -218,19 +153,19 @@ static bool read_cost_line(struct callgrind_reader *reader, char *text) {
 static bool read_specification(struct callgrind_reader *reader, const char *key, char *value) {
     uint32_t unused;
     if (!strcmp(key, "fn")) {
-        bool is_known = read_name(reader, NAME_FUNCTION, value, &reader->here.name);
-        reader->function = function_id(reader, reader->here);
+        bool is_known = callgrind_read_name(&reader->names, NAME_FUNCTION, value, &reader->here.name);
+        reader->function = callgrind_function(&reader->names, reader->here);
         reader->line_file = reader->here.file;
         return is_known;
     }
     if (!strcmp(key, "fl")) {
-        bool is_known = read_name(reader, NAME_FILE, value, &reader->here.file);
+        bool is_known = callgrind_read_name(&reader->names, NAME_FILE, value, &reader->here.file);
         reader->line_file = reader->here.file;
         return is_known;
     }
     if (!strcmp(key, "calls")) {
-        reader->is_in_call =
-            true; /* even if it is damaged, so that its cost is not taken for the caller's own */
+        /* Even if it is damaged, so that its cost is not taken for the caller's own. */
+        reader->is_in_call = true;
         reader->calls = 0;
         return take_number(&value, &reader->calls);
     }
@@ -250,7 +185,7 @@ static bool read_specification(struct callgrind_reader *reader, const char *key,
                  {"frfn", NAME_FUNCTION, &unused}};
     for (size_t i = 0; i < COUNT_OF(names); i++)
         if (!strcmp(key, names[i].key))
-            return read_name(reader, names[i].kind, value, names[i].id);
+            return callgrind_read_name(&reader->names, names[i].kind, value, names[i].id);
     return !strcmp(key, "jump") || !strcmp(key, "jcnd");
 }
 
@@ -307,7 +242,7 @@ static bool read_line(struct callgrind_reader *reader, char *line, struct error 
     if (!*line || *line == '#' || starts_with(line, "====")) /* the last parts Xdebug's runs */
         return true;
     if (isdigit((uint8_t)*line) || strchr("+-*", *line))
-        return read_cost_line(reader, line);
+        return read_cost_line(reader, line, error);
     size_t length = strspn(line, "abcdefghijklmnopqrstuvwxyz");
     char sign = line[length];
     if (sign != '=' && sign != ':')
@@ -317,30 +252,14 @@ static bool read_line(struct callgrind_reader *reader, char *line, struct error 
     return sign == '=' ? read_specification(reader, line, value) : read_header(reader, line, value, error);
 }
 
-/* Valgrind names a function's inner activations apart, so the plain name's costs count nothing twice. That
- * does not hold for overloads, which are one function here and may call each other, nor with
- * --separate-recs=1. */
-static void find_outermost_frames(struct callgrind_reader *reader, struct map *frames) {
-    enum { OVERLOADED = 2 };  /* spellings are odd */
-    AUTO_MAP spellings = {0}; /* by frame */
-    bool tells_levels = false;
-    for (uint32_t id = 1; id <= reader->functions.count; id++) {
-        const char *name = text_of(reader, reader->functions.items[id - 1].name),
-                   *mark = name + plain_length(name);
-        if (*mark && isdigit((uint8_t)mark[1])) {
-            tells_levels = true;
-            continue;
-        }
-        uint32_t frame = frame_in(reader, id, 0, 0), earlier = map_id(&spellings, frame),
-                 spelling = (uint32_t)hash_bytes(0, name, plain_length(name)) | 1;
-        map_put_id(&spellings, frame, earlier && earlier != spelling ? OVERLOADED : spelling);
-        map_put_id(frames, id, frame);
-    }
-    for (uint32_t id = 1; id <= reader->functions.count; id++)
-        if (map_id(&spellings, map_id(frames, id)) == OVERLOADED)
-            map_remove(frames, id);
-    if (!reader->is_from_valgrind || reader->awaits_totals || (reader->has_self_calls && !tells_levels))
-        map_deinit(frames);
+/* Half goes by weight and half in equal parts, so that any number of threads take no more than four lone
+ * graphs. */
+static double room_for(const struct callgrind_reader *reader, const struct given_graph *graph) {
+    double weight = 0;
+    ARRAY_EACH (cost, graph->costs)
+        weight += cost->amounts[0];
+    double room = 2 * (weight / reader->total_weight[0] + 1 / (double)reader->threads.count);
+    return LESSER(room, 1);
 }
 
 static void write_profile(struct callgrind_reader *reader) {
@@ -355,7 +274,9 @@ static void write_profile(struct callgrind_reader *reader) {
         capture_write_note(&importer->writer, NOTE_DAMAGED,
                            "The file's lines do not add up to its totals, so it is damaged or was edited.");
     AUTO_MAP outermost_frames = {0};
-    find_outermost_frames(reader, &outermost_frames);
+    bool tells_levels = callgrind_find_outermost_frames(&reader->names, &outermost_frames);
+    if (!reader->is_from_valgrind || reader->awaits_totals || (reader->has_self_calls && !tells_levels))
+        map_deinit(&outermost_frames);
     bool has_calls = false;
     uint32_t lane = 0;
     ARRAY_EACH (thread, reader->threads) {
@@ -363,32 +284,27 @@ static void write_profile(struct callgrind_reader *reader) {
         capture_write(&importer->writer, RECORD_LANE,
                       &(struct lane_record){++lane, LANE_THREAD, thread->pid, thread->number, .name = name});
         thread->graph.outermost_frames = &outermost_frames;
-        given_graph_write(&thread->graph, lane, importer);
+        given_graph_write(&thread->graph, lane, room_for(reader, &thread->graph), importer);
         has_calls |= thread->graph.arcs.count > 0;
     }
     callgrind_events_write(&reader->events, has_calls, importer);
-    listed_code_write(&reader->code);
+    listed_code_write(&reader->names.code);
 }
 
 static void reader_deinit(struct callgrind_reader *reader) {
-    listed_code_deinit(&reader->code);
+    callgrind_names_deinit(&reader->names);
     callgrind_events_deinit(&reader->events);
     ARRAY_EACH (thread, reader->threads)
         given_graph_deinit(&thread->graph);
     ARRAY_FREE(reader->threads);
     map_deinit(&reader->thread_positions);
-    for (int kind = 0; kind < NAME_KIND_COUNT; kind++)
-        map_deinit(&reader->abbreviations[kind]);
-    ARRAY_FREE(reader->functions);
-    ARRAY_FREE(reader->shown_names);
-    map_deinit(&reader->function_ids);
 }
 
 bool import_callgrind(struct importer *importer, struct error *error) {
     AUTO_FREE char *text = input_text(importer->input, error);
     if (!text)
         return false;
-    struct callgrind_reader reader = {importer, {importer}, .position_count = 1};
+    struct callgrind_reader reader = {importer, {{importer}}, .position_count = 1};
     struct bad_lines bad = {0};
     size_t number = 1;
     for (char *rest = text, *line; !reader.is_refused && (line = strsep(&rest, "\n")); number++)

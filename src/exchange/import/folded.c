@@ -9,7 +9,7 @@
 #include <strings.h>
 
 #define BLANKS " \t"
-enum { LONGEST_UNIT = 40 };
+enum { LONGEST_UNIT = 40, MOST_FRAMES = 1000000 };
 
 struct folded_reader {
     struct importer *importer;
@@ -172,7 +172,7 @@ static void note_limits(struct importer *importer) {
     const char *unit = importer->options->unit;
     AUTO_FREE char *reading =
         unit ? format_text("Their counts are taken as %s%s, as --unit says.",
-                           isalpha((uint8_t)*unit) || *unit < 0 ? "" : "samples at ", unit)
+                           importer->run.period_ns && !importer->run.unit ? "samples at " : "", unit)
              : copy_text("They do not say what they count either, so the figures are plain counts. Give the "
                          "unit with "
                          "--unit, such as 100Hz, samples, or us for whyslow's own export.");
@@ -183,16 +183,25 @@ static void note_limits(struct importer *importer) {
         reading);
 }
 
+static bool is_too_deep(const char *line) {
+    size_t count = 1;
+    for (; *line && count <= MOST_FRAMES; line++)
+        count += *line == ';';
+    return count > MOST_FRAMES;
+}
+
 static bool read_lines(struct folded_reader *reader, char *text, struct error *error) {
     struct bad_lines bad = {0};
     size_t number = 1;
     for (char *line; (line = strsep(&text, "\n")); number++) {
         trim_end(line);
+        if (is_too_deep(line))
+            return FAIL(error, "has more than the limit of %s frames on line %zu.", grouped(MOST_FRAMES).text,
+                        number);
         if (!is_remark(line) && !read_line(reader, line))
             bad_lines_add(&bad, number);
         if (reader->total_weight > MAX_TOTAL_WEIGHT)
-            return FAIL(error, "adds up to more than the limit by line %zu: 10^15 counts, or 31 years.",
-                        number);
+            return FAIL(error, "adds up to more than the limit by line %zu: " MAX_TOTAL_WORDS ".", number);
     }
     if (reader->stack_count > 1 && reader->paired_count == reader->stack_count)
         return FAIL(error,

@@ -34,6 +34,7 @@ struct expansion {
     const struct given_graph *graph;
     struct importer *importer;
     uint32_t lane;
+    ARRAY(uint64_t) functions; /* the reader's number for each vertex, from vertex 1 */
     struct vertex *vertices;
     ARRAY(uint32_t) order; /* callees first */
     double totals[MAX_MEASURES];
@@ -44,7 +45,6 @@ struct expansion {
 void given_graph_add_cost(struct given_graph *graph, const struct graph_cost *cost) {
     uint64_t key = key_pair(cost->function, cost->frame);
     uint32_t position = map_id(&graph->cost_positions, key);
-    graph->last_function = GREATER(graph->last_function, cost->function);
     for (size_t i = 0; position && i < MAX_MEASURES; i++)
         graph->costs.items[position - 1].amounts[i] += cost->amounts[i];
     if (!position) {
@@ -57,7 +57,6 @@ void given_graph_add_arc(struct given_graph *graph, const struct graph_arc *arc)
     const uint32_t ends[] = {arc->caller, arc->callee, arc->site, arc->entry};
     uint64_t key = hash_bytes(0, ends, sizeof ends);
     uint32_t position = map_id(&graph->arc_positions, key);
-    graph->last_function = GREATER(graph->last_function, GREATER(arc->caller, arc->callee));
     if (!position) {
         ARRAY_PUSH(graph->arcs, *arc);
         map_put_id(&graph->arc_positions, key, (uint32_t)graph->arcs.count);
@@ -86,6 +85,29 @@ static int compare_arcs(const void *left, const void *right) {
     int order = ORDER(a->caller, b->caller);
     order = order ? order : ORDER(b->weights[0], a->weights[0]);
     return order ? order : ORDER(key_pair(a->site, a->callee), key_pair(b->site, b->callee));
+}
+
+/* A thread may have few of the reader's functions. They are numbered again, in the same order, so that the
+ * work grows only with its own. */
+static void renumber(struct given_graph *graph, struct expansion *expansion) {
+    ARRAY_EACH (cost, graph->costs)
+        ARRAY_PUSH(expansion->functions, cost->function);
+    ARRAY_EACH (arc, graph->arcs) {
+        ARRAY_PUSH(expansion->functions, arc->caller);
+        ARRAY_PUSH(expansion->functions, arc->callee);
+    }
+    ARRAY_SORT(expansion->functions, compare_leading_keys);
+    size_t count = 0;
+    ARRAY_EACH (function, expansion->functions)
+        if (!count || *function != expansion->functions.items[count - 1])
+            expansion->functions.items[count++] = *function;
+    expansion->functions.count = count;
+    ARRAY_EACH (cost, graph->costs)
+        cost->function = (uint32_t)ARRAY_COUNT_AT_MOST(expansion->functions, cost->function);
+    ARRAY_EACH (arc, graph->arcs) {
+        arc->caller = (uint32_t)ARRAY_COUNT_AT_MOST(expansion->functions, arc->caller);
+        arc->callee = (uint32_t)ARRAY_COUNT_AT_MOST(expansion->functions, arc->callee);
+    }
 }
 
 static void index_graph(struct expansion *expansion) {
@@ -146,7 +168,7 @@ static double uncalled_weight(const struct expansion *expansion, const struct ve
 
 static void rank_all(struct expansion *expansion) {
     for (int pass = 0; pass < 3; pass++) {
-        for (uint32_t id = 1; id <= expansion->graph->last_function; id++) {
+        for (uint32_t id = 1; id <= expansion->functions.count; id++) {
             const struct vertex *vertex = &expansion->vertices[id];
             bool is_root =
                 pass == 2 || !vertex->is_called || (pass && uncalled_weight(expansion, vertex, 0) > 0);
@@ -208,7 +230,7 @@ static double heft(const struct expansion *expansion, const struct vertex *verte
 }
 
 /* Each path to a function takes a stack, and a sample for each of its places. */
-static double choose_lightest_path(const struct expansion *expansion) {
+static double choose_lightest_path(const struct expansion *expansion, double room) {
     static const double whole[MAX_MEASURES] = {1, 1, 1, 1, 1, 1, 1};
     double samples = 0;
     ARRAY_EACH (id, expansion->order) {
@@ -216,7 +238,7 @@ static double choose_lightest_path(const struct expansion *expansion) {
         samples += heft(expansion, vertex, whole) * (double)(1 + vertex->cost_count) *
                    (double)expansion->graph->measure_count;
     }
-    return GREATER(samples / MOST_SAMPLES, LIGHTEST_PATH);
+    return GREATER(samples / (room * MOST_SAMPLES), LIGHTEST_PATH);
 }
 
 /* Light paths are gathered until together they matter. One of them, drawn by weight, stands for all: any
@@ -292,7 +314,7 @@ static void expand(struct expansion *expansion, struct vertex *vertex) {
 static void write_totals(const struct expansion *expansion) {
     const struct given_graph *graph = expansion->graph;
     ARRAY_EACH (id, expansion->order) {
-        uint32_t frame = map_id(graph->outermost_frames, *id);
+        uint32_t frame = map_id(graph->outermost_frames, expansion->functions.items[*id - 1]);
         for (size_t i = 0; frame && i < graph->measure_count; i++) {
             double total = LESSER(expansion->vertices[*id].inclusive[i], MAX_TOTAL_WEIGHT);
             if (total > 0)
@@ -314,21 +336,24 @@ static void write_counts(const struct given_graph *graph, uint32_t lane, struct 
                       &(struct call_counts_record){0, 0, buffer_span(&arcs)});
 }
 
-void given_graph_write(struct given_graph *graph, uint32_t lane, struct importer *importer) {
+void given_graph_write(struct given_graph *graph, uint32_t lane, double room, struct importer *importer) {
+    struct expansion expansion = {graph, importer, lane};
+    renumber(graph, &expansion);
     ARRAY_SORT(graph->costs, compare_costs);
     ARRAY_SORT(graph->arcs, compare_arcs);
-    AUTO_FREE struct vertex *vertices = NEW_ARRAY(struct vertex, graph->last_function + (size_t)1);
-    struct expansion expansion = {graph, importer, lane, vertices};
+    AUTO_FREE struct vertex *vertices = NEW_ARRAY(struct vertex, expansion.functions.count + 1);
+    expansion.vertices = vertices;
     index_graph(&expansion);
     rank_all(&expansion);
     start_paths(&expansion);
     if (!graph->weights_are_costs)
         add_up_inclusive(&expansion);
-    expansion.lightest_path = choose_lightest_path(&expansion);
+    expansion.lightest_path = choose_lightest_path(&expansion, room);
     for (size_t at = expansion.order.count; at--;)
         expand(&expansion, &vertices[expansion.order.items[at]]);
     write_counts(graph, lane, importer);
     if (graph->outermost_frames)
         write_totals(&expansion);
     ARRAY_FREE(expansion.order);
+    ARRAY_FREE(expansion.functions);
 }

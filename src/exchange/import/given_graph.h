@@ -30,7 +30,6 @@ struct given_graph {
     ARRAY(struct graph_cost) costs;
     ARRAY(struct graph_arc) arcs;
     struct map cost_positions, arc_positions;
-    uint32_t last_function;
     /* Optional: a frame for each function whose arcs are known to count nothing twice, and so give its total.
      */
     const struct map *outermost_frames;
@@ -39,6 +38,7 @@ struct given_graph {
 /* Both add to any earlier one of the same place. */
 void given_graph_add_cost(struct given_graph *graph, const struct graph_cost *cost);
 void given_graph_add_arc(struct given_graph *graph, const struct graph_arc *arc);
-/* Writes the samples and the call counts. Nothing may be added afterwards. */
-void given_graph_write(struct given_graph *graph, uint32_t lane, struct importer *importer);
+/* Writes the samples and the call counts. Nothing may be added afterwards. `room`, up to 1, is the share that
+ * it may take of the samples that a lone graph gets. */
+void given_graph_write(struct given_graph *graph, uint32_t lane, double room, struct importer *importer);
 void given_graph_deinit(struct given_graph *graph);

@@ -56,10 +56,23 @@ static uint64_t address_of_bin(const struct gmon_reader *reader, const struct gm
                : last;
 }
 
+static bool is_possible(const struct gmon_histogram *histogram) {
+    return histogram->rate_hz && histogram->rate_hz <= FASTEST_RATE_HZ && histogram->bin_count &&
+           histogram->high_address - histogram->low_address <= UINT32_MAX;
+}
+
+static double total_ns(const struct gmon *gmon) {
+    double total = 0;
+    ARRAY_EACH (histogram, gmon->histograms)
+        for (struct cursor bins = cursor_in_order(histogram->bins, gmon->is_big_endian);
+             is_possible(histogram) && bins.left >= BIN_SIZE;)
+            total += cursor_u16(&bins) * (double)SECOND / histogram->rate_hz;
+    return total;
+}
+
 static void read_histogram(struct gmon_reader *reader, const struct gmon_histogram *histogram) {
     struct importer *importer = reader->importer;
-    if (!histogram->rate_hz || histogram->rate_hz > FASTEST_RATE_HZ || !histogram->bin_count ||
-        histogram->high_address - histogram->low_address > UINT32_MAX) {
+    if (!is_possible(histogram)) {
         capture_write_note(&importer->writer, NOTE_DAMAGED,
                            "A histogram has an impossible rate or size, and was skipped.");
         return;
@@ -168,7 +181,7 @@ static void convert(struct gmon_reader *reader, const struct elf_file *binary) {
     importer->run.flags |= RUN_HAS_NO_TIMES | RUN_STACKS_AS_GIVEN | RUN_STACKS_ESTIMATED | RUN_NEEDS_NO_BLAME;
     importer_write_run(importer);
     importer_write_only_lane(importer);
-    given_graph_write(&reader->graph, ONLY_LANE, importer);
+    given_graph_write(&reader->graph, ONLY_LANE, 1, importer);
     note_damage(reader);
     note_limits(reader);
     given_graph_deinit(&reader->graph);
@@ -198,12 +211,13 @@ bool import_gmon(struct importer *importer, struct error *error) {
     symbol_table_sort(&symbols);
     struct gmon_reader reader = {importer, .program = {path, &binary.image, &symbols},
                                  .graph.measure_count = 1};
-    bool is_its_own =
-        gmon_read_for(buffer_span(&importer->input->start), reader.program, &reader.gmon, error);
-    if (is_its_own)
+    bool is_read = gmon_read_for(buffer_span(&importer->input->start), reader.program, &reader.gmon, error) &&
+                   (total_ns(&reader.gmon) <= MAX_TOTAL_WEIGHT ||
+                    FAIL(error, "adds up to more than the limit: " MAX_TOTAL_WORDS "."));
+    if (is_read)
         convert(&reader, &binary);
     gmon_deinit(&reader.gmon);
     symbol_table_deinit(&symbols);
     elf_file_close(&binary);
-    return is_its_own;
+    return is_read;
 }

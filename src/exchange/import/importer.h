@@ -6,6 +6,7 @@
 
 /* Of all the weights of one kind together. It leaves room to add, and is 31 years or 10^15 counts. */
 #define MAX_TOTAL_WEIGHT 1e18
+#define MAX_TOTAL_WORDS "10^15 counts, or 31 years"
 
 struct importer {
     struct input *input;
