@@ -349,6 +349,13 @@ class PageBadInput(PageCase):
         row = self.rows("Functions", "Function")["parse"]
         self.assertEqual((row["Self"], row["Total"]), ("300 75%", "400 100%"))
 
+    def test_huge_counts_keep_their_size_and_spoil_no_others(self):
+        Path("counts.folded").write_text("main;large 90000000000001\nmain;medium 10000000000001\nmain;small 3\n")
+        self.open_page("counts.folded")
+        self.tab("Functions")
+        rows = self.rows("Functions", "Function")
+        self.assertEqual([rows[name]["Self"] for name in ("large", "medium", "small")], ["90 T 90%", "10 T 10%", "3 <1%"])
+
     def test_a_damaged_capture_address_or_page_says_so(self):
         whole = CAUSES.read_bytes()
         Path("cut.whyslow").write_bytes(whole[:len(whole) * 2 // 3])

@@ -1,19 +1,25 @@
 #include "report/page/columns.h"
 
-/* Twice this is still exact in JavaScript. It is 52 days of nanoseconds. */
-#define LARGEST_AMOUNT (((uint64_t)1 << 52) - 1)
+/* Twice this is still exact in JavaScript. It is 52 days of nanoseconds, or 4.5e12 counts of an import. */
+#define LARGEST_EXACT (((uint64_t)1 << 52) - 1)
+enum { FRESH_START = 1 };
 
 void column_add(struct page_column *column, uint64_t value) {
-    value = LESSER(value, LARGEST_AMOUNT);
-    buffer_uleb(&column->values, column->kind == COLUMN_IDS ? value
-                                 : value >= column->last    ? 2 * (value - column->last)
-                                                            : 2 * (column->last - value) + 1);
+    if (column->kind == COLUMN_IDS) {
+        buffer_uleb(&column->values, value);
+    } else if (GREATER(value, column->last) > LARGEST_EXACT) {
+        buffer_uleb(&column->values, FRESH_START);
+        buffer_uleb(&column->values, value);
+    } else {
+        buffer_uleb(&column->values,
+                    value >= column->last ? 2 * (value - column->last) : 2 * (column->last - value) + 1);
+    }
     column->last = value;
     column->count++;
 }
 
 void column_add_seconds(struct page_column *column, double seconds) {
-    column_add(column, seconds > 0 ? (uint64_t)LESSER(seconds * 1e9 + 0.5, (double)LARGEST_AMOUNT) : 0);
+    column_add(column, seconds > 0 ? (uint64_t)LESSER(seconds * 1e9 + 0.5, 0x1p63) : 0);
 }
 
 void columns_finish(struct page_column *columns, size_t count, struct buffer *all) {

@@ -1,6 +1,8 @@
 /* What is too much for JSON, as columns of whole numbers. web/unpack.js reads them.
  *
- * A column is its name with a NUL, its kind, its count, and then each value in LEB128. */
+ * A column is its name with a NUL, its kind, its count, and then each value in LEB128. Among amounts, a
+ * difference of minus zero means that the value itself follows. That keeps the rounding of a huge one from
+ * spoiling the rest. */
 #pragma once
 #include "base/buffer.h"
 

@@ -1,7 +1,7 @@
 // Reads the data that document.c and columns.c have packed into a page.
 /** @import {Model} from "./types.js" */
 
-const COLUMN_BYTES = 2;
+const COLUMN_BYTES = 2, FRESH_START = 1;
 
 /** @param {string} digits */
 function bytesOfBase64(digits) {
@@ -40,42 +40,48 @@ export class Columns {
             const end = bytes.indexOf(0, this.#at);
             const name = new TextDecoder().decode(bytes.subarray(this.#at, end));
             this.#at = end + 2;
-            const [count] = this.#read(bytes, 1);
+            const count = this.#next(bytes);
             if (bytes[end + 1] === COLUMN_BYTES)
                 this.#bytes.set(name, bytes.subarray(this.#at, this.#at += count));
             else if (bytes[end + 1])
-                this.#amounts.set(name, Columns.#accumulate(this.#read(bytes, count)));
+                this.#amounts.set(name, this.#readAmounts(bytes, count));
             else
-                this.#ids.set(name, new Uint32Array(this.#read(bytes, count)));
+                this.#ids.set(name, this.#readIds(bytes, count));
         }
+    }
+
+    /** @param {Uint8Array} bytes */
+    #next(bytes) {
+        let byte = bytes[this.#at++], value = byte & 127;
+        for (let scale = 128; byte > 127; scale *= 128) {
+            byte = bytes[this.#at++];
+            value += (byte & 127) * scale;
+        }
+        return value;
     }
 
     /**
      * @param {Uint8Array} bytes
      * @param {number} count
      */
-    #read(bytes, count) {
-        const values = new Float64Array(count);
-        let at = this.#at;
-        for (let i = 0; i < count; i++) {
-            let byte = bytes[at++], value = byte & 127;
-            for (let scale = 128; byte > 127; scale *= 128) {
-                byte = bytes[at++];
-                value += (byte & 127) * scale;
-            }
-            values[i] = value;
-        }
-        this.#at = at;
-        return values;
+    #readIds(bytes, count) {
+        const ids = new Uint32Array(count);
+        for (let i = 0; i < count; i++)
+            ids[i] = this.#next(bytes);
+        return ids;
     }
 
-    /** @param {Float64Array} steps */
-    static #accumulate(steps) {
-        for (let i = 0, last = 0; i < steps.length; i++) {
-            const size = Math.floor(steps[i] / 2);
-            steps[i] = last += steps[i] > 2 * size ? -size : size;
+    /**
+     * @param {Uint8Array} bytes
+     * @param {number} count
+     */
+    #readAmounts(bytes, count) {
+        const amounts = new Float64Array(count);
+        for (let i = 0, last = 0; i < count; i++) {
+            const step = this.#next(bytes), size = Math.floor(step / 2);
+            amounts[i] = last = step === FRESH_START ? this.#next(bytes) : last + (step > 2 * size ? -size : size);
         }
-        return steps;
+        return amounts;
     }
 
     /** @param {string} name */
