@@ -1,7 +1,7 @@
 // The figures of each GL frame over time, for the saved page and the live one.
 import {colour, drawLine, plot} from "../canvas.js";
 import {card, h, note} from "../dom.js";
-import {bytesText, countText, durationText, groupedText} from "../figures.js";
+import {baseName, bytesText, countText, durationText, groupedText} from "../figures.js";
 import {d3} from "../libraries.js";
 import {change, state} from "../state.js";
 import {table} from "../table.js";
@@ -78,7 +78,7 @@ function timedCallsCard({calls}) {
         {title: "Time", cell: row => durationText(row.host_s)},
         {title: "Calls", cell: row => groupedText(row.calls)},
         {title: "Bytes", kind: "wide", cell: row => row.bytes ? bytesText(row.bytes) : ""},
-        {title: "From", kind: "name", cell: row => [row.name, row.line !== null && h("small", {}, `${row.file?.split("/").pop()}:${row.line}`)]},
+        {title: "From", kind: "name", cell: row => [row.name, row.line !== null && h("small", {}, `${baseName(row.file ?? "")}:${row.line}`)]},
     ], rows, {most: 20}));
 }
 

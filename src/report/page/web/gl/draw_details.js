@@ -1,6 +1,6 @@
 // What one draw of a captured frame worked with.
 import {h, note} from "../dom.js";
-import {shortName} from "../figures.js";
+import {baseName, shortName} from "../figures.js";
 import {d3} from "../libraries.js";
 import {link, state} from "../state.js";
 import {highlighted} from "../syntax.js";
@@ -71,7 +71,7 @@ function stateView({frame, draw}) {
 function stackView({draw}) {
     return table("Callers", [
         {title: "Called from", kind: "name", cell: caller => shortName(caller.function)},
-        {title: "Line", kind: "words", cell: ({file, line}) => line ? `${file?.split("/").pop()}:${line}` : ""},
+        {title: "Line", kind: "words", cell: ({file, line}) => line ? `${baseName(file ?? "")}:${line}` : ""},
     ], draw.callers);
 }
 

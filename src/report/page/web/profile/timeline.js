@@ -6,7 +6,7 @@ import {change, state, writeAddress} from "../state.js";
 import {lanesOf} from "./lanes.js";
 import {STATE_GROUPS} from "./profile.js";
 import {wantedFilter} from "./selection.js";
-/** @import {Describer, Lane, Ruler} from "./lanes.js" */
+/** @import {Describer, Lane, Ruler} from "./lane_pixels.js" */
 /** @import {Profile} from "./profile.js" */
 
 const AXIS_HEIGHT = 18, SHORTEST_SPAN = 2e-5, GRIP = 6;
