@@ -3,6 +3,14 @@
 
 #include <math.h>
 
+enum { MOST_CALLERS = 256 };
+
+double known_error_s(const struct profile *profile, const struct cost *cost) {
+    bool is_unsampled = profile->run.flags & RUN_HAS_NO_TIMES && !cost->total_samples;
+    bool is_guess = has_estimated_totals(profile) && cost->total_s > cost->self_s;
+    return is_unsampled || is_guess ? NAN : profile_error_s(profile, cost->total_s, cost->total_samples);
+}
+
 void put_count_of_unit(struct json *json, const struct profile *profile, const char *key, double cost_s) {
     double count = profile_count(cost_s);
     if (profile->run.unit)
@@ -40,11 +48,7 @@ void put_function(struct json *json, const struct profile *profile, uint32_t id,
     json_text(json, "name", function->name);
     json_text(json, "module", profile->modules.items[function->module].name);
     put_cost(json, profile, cost);
-    double error_s = profile->run.flags & RUN_HAS_NO_TIMES && !cost->total_samples
-                         ? NAN
-                         : profile_error_s(profile, cost->total_s, cost->total_samples);
-    bool is_guess = has_estimated_totals(profile) && cost->total_s > cost->self_s;
-    json_number(json, "error_s", is_guess ? NAN : known_cpu_s(profile, error_s));
+    json_number(json, "error_s", known_cpu_s(profile, known_error_s(profile, cost)));
     const struct call_count *count = within_stage ? &(struct call_count){0} : &function->calls;
     if (count->is_known)
         json_count(json, "calls", whole_calls(count));
@@ -71,4 +75,22 @@ void put_line(struct json *json, const struct profile *profile, uint32_t id, con
     put_cost(json, profile, cost);
     json_text(json, "source", unless_empty(line->source));
     json_close(json, '}');
+}
+
+void put_file_and_line(struct json *json, const char *file, uint32_t number) {
+    json_text(json, "file", unless_empty(file));
+    json_number(json, "line", number ? (double)number : NAN);
+}
+
+void put_callers(struct json *json, const struct profile *profile, uint32_t node) {
+    json_open(json, "callers", '[');
+    for (size_t count = 0; node && count < MOST_CALLERS && (node = profile->nodes.items[node].parent);
+         count++) {
+        const struct profile_line *line = &profile->lines.items[profile->nodes.items[node].line];
+        json_open(json, NULL, '{');
+        json_text(json, "function", profile->functions.items[line->function].name);
+        put_file_and_line(json, line->file, line->number);
+        json_close(json, '}');
+    }
+    json_close(json, ']');
 }

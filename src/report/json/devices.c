@@ -23,21 +23,7 @@ static void put_caller(struct json *json, const struct profile *profile, const c
     json_text(json, "name", name);
     json_text(json, "stage", unless_empty(profile->stages.items[stage].name));
     json_text(json, "function", unless_empty(profile->functions.items[line->function].name));
-    json_text(json, "file", unless_empty(line->file));
-    json_number(json, "line", line->number ? (double)line->number : NAN);
-}
-
-void put_callers(struct json *json, const struct profile *profile, uint32_t node) {
-    json_open(json, "callers", '[');
-    for (size_t count = 0; node && count < 256 && (node = profile->nodes.items[node].parent); count++) {
-        const struct profile_line *line = &profile->lines.items[profile->nodes.items[node].line];
-        json_open(json, NULL, '{');
-        json_text(json, "function", profile->functions.items[line->function].name);
-        json_text(json, "file", unless_empty(line->file));
-        json_number(json, "line", line->number ? (double)line->number : NAN);
-        json_close(json, '}');
-    }
-    json_close(json, ']');
+    put_file_and_line(json, line->file, line->number);
 }
 
 static void put_operation(struct json *json, const struct profile *profile,

@@ -6,5 +6,3 @@ void put_opencl(struct json *json, const struct profile *profile);
 /* Those of the kinds from `first` to `last`. */
 void put_operations(struct json *json, const struct profile *profile, const struct profile_devices *devices,
                     const char *key, enum device_operation_kind first, enum device_operation_kind last);
-/* Of that node, the nearest first. */
-void put_callers(struct json *json, const struct profile *profile, uint32_t node);

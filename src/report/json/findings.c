@@ -2,38 +2,25 @@
 
 #include "report/json/code.h"
 
-#include <math.h>
-
-enum { MOST_CALLERS = 256 };
-
-static void put_place(struct json *json, const struct profile *profile, uint32_t node, uint32_t number) {
-    const struct profile_line *line = &profile->lines.items[profile->nodes.items[node].line];
-    json_text(json, "function", profile->functions.items[line->function].name);
-    json_text(json, "file", unless_empty(line->file));
-    json_number(json, "line", number ? (double)number : NAN);
-}
-
-static void put_finding(struct json *json, const struct profile *profile,
-                        const struct profile_finding *finding) {
-    const struct profile_node *nodes = profile->nodes.items;
-    json_open(json, NULL, '{');
-    json_text(json, "cause", finding->cause_name);
-    json_number(json, "share", finding->share);
-    put_place(json, profile, finding->node, finding->line_number);
-    json_text(json, "source", unless_empty(finding->source));
-    json_text(json, "stage", finding->stage ? profile->stages.items[finding->stage].name : NULL);
-    json_open(json, "callers", '[');
-    for (uint32_t node = nodes[finding->node].parent, count = 0; node && count < MOST_CALLERS;
-         node = nodes[node].parent, count++) {
-        json_open(json, NULL, '{');
-        put_place(json, profile, node, profile->lines.items[nodes[node].line].number);
-        json_close(json, '}');
-    }
-    json_close(json, ']');
+void put_evidence(struct json *json, const struct profile_finding *finding) {
     json_open(json, "evidence", '{');
     for (const struct evidence *evidence = finding->evidence; evidence->name; evidence++)
         json_number(json, evidence->name, evidence->value);
     json_close(json, '}');
+}
+
+static void put_finding(struct json *json, const struct profile *profile,
+                        const struct profile_finding *finding) {
+    const struct profile_line *line = &profile->lines.items[profile->nodes.items[finding->node].line];
+    json_open(json, NULL, '{');
+    json_text(json, "cause", finding->cause_name);
+    json_number(json, "share", finding->share);
+    json_text(json, "function", profile->functions.items[line->function].name);
+    put_file_and_line(json, line->file, finding->line_number);
+    json_text(json, "source", unless_empty(finding->source));
+    json_text(json, "stage", finding->stage ? profile->stages.items[finding->stage].name : NULL);
+    put_callers(json, profile, finding->node);
+    put_evidence(json, finding);
     json_text(json, "headline", finding->headline);
     json_text(json, "explanation", finding->explanation);
     json_text(json, "advice", finding->advice);

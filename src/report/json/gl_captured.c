@@ -1,6 +1,6 @@
 /* Captured frames. A draw's items follow its call, up to the next call. */
 #include "base/clock.h"
-#include "report/json/devices.h"
+#include "report/json/code.h"
 #include "report/json/gles.h"
 
 struct items {
@@ -85,7 +85,7 @@ static void put_draw(struct json *json, const struct profile *profile, const str
     EACH_OF_KIND (target, details, GL_ITEM_TARGET) {
         json_open(json, "target", '{');
         json_text(json, "name", target->name);
-        json_text(json, "problem", *target->text ? target->text : NULL);
+        json_text(json, "problem", unless_empty(target->text));
         json_count(json, "image_before", target->values[0]);
         json_count(json, "image", target->values[1]);
         json_number(json, "changed_pixels",

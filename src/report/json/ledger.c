@@ -36,17 +36,20 @@ void put_threads(struct json *json, const struct profile *profile) {
     json_close(json, ']');
 }
 
+static void put_place(struct json *json, const struct profile *profile, uint32_t id) {
+    const struct profile_line *line = &profile->lines.items[id];
+    json_text(json, "function", id ? profile->functions.items[line->function].name : NULL);
+    put_file_and_line(json, line->number ? line->file : "", line->number);
+}
+
 void put_waits(struct json *json, const struct profile *profile) {
     AUTO_RANKING ranking = rank_waits(profile, false);
     json_open(json, "waits", '[');
     ARRAY_EACH (ranked, ranking) {
         const struct profile_wait *wait = &profile->waits.items[ranked->id];
-        const struct profile_line *line = &profile->lines.items[wait->line];
         json_open(json, NULL, '{');
         json_text(json, "kind", state_name(wait->state));
-        json_text(json, "function", wait->line ? profile->functions.items[line->function].name : NULL);
-        json_text(json, "file", line->number ? line->file : NULL);
-        json_number(json, "line", line->number ? (double)line->number : NAN);
+        put_place(json, profile, wait->line);
         json_text(json, "system_call", profile->functions.items[wait->system_call].call_name);
         json_number(json, "blocked_s", wait->seconds);
         json_close(json, '}');
@@ -57,7 +60,7 @@ void put_waits(struct json *json, const struct profile *profile) {
 void put_python(struct json *json, const struct profile *profile) {
     const struct profile_python *python = &profile->python;
     if (!python->version) {
-        json_text(json, "python", NULL);
+        json_null(json, "python");
         return;
     }
     AUTO_FREE char *version = format_text("%u.%u", python->version >> 24, python->version >> 16 & 255);
@@ -67,12 +70,9 @@ void put_python(struct json *json, const struct profile *profile) {
     json_count(json, "unknown_stacks", python->unknown_stacks);
     json_open(json, "gil_holders", '[');
     ARRAY_EACH (holder, python->gil_holders) {
-        const struct profile_line *line = &profile->lines.items[holder->line];
         json_open(json, NULL, '{');
         json_number(json, "tid", holder->tid ? (double)holder->tid : NAN);
-        json_text(json, "function", holder->line ? profile->functions.items[line->function].name : NULL);
-        json_text(json, "file", line->number ? line->file : NULL);
-        json_number(json, "line", line->number ? (double)line->number : NAN);
+        put_place(json, profile, holder->line);
         json_number(json, "others_waited_s", holder->wait_s);
         json_close(json, '}');
     }

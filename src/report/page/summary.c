@@ -3,6 +3,7 @@
 #include "base/text.h"
 #include "profile/terms.h"
 #include "profile/waits.h"
+#include "report/json/findings.h"
 #include "report/json/json_report.h"
 #include "report/json/ledger.h"
 #include "report/page/parts.h"
@@ -103,10 +104,7 @@ static void put_finding(struct page_writer *writer, const struct profile_finding
     const struct profile_line *line = &profile->lines.items[profile->nodes.items[caller].line];
     put_place(writer, "caller", caller, line->number, line->source);
     json_bool(json, "is_own", is_own);
-    json_open(json, "evidence", '{');
-    for (const struct evidence *evidence = finding->evidence; evidence->name; evidence++)
-        json_number(json, evidence->name, evidence->value);
-    json_close(json, '}');
+    put_evidence(json, finding);
     json_close(json, '}');
 }
 
