@@ -1,5 +1,6 @@
 """Other tools' profiles, as those tools write them, give the right figures and no invented ones."""
 
+import csv
 import functools
 import gzip
 import os
@@ -339,6 +340,13 @@ class ImportsOfText(ImportCase):
         self.assertEqual(self.read("stacks", "--unit", "us").stacks, original.stacks)
         self.assertEqual(self.read("stacks").stacks, original.stacks)
 
+    def test_tables_invent_nothing(self):
+        Path("stacks").write_text(STACKS)
+        for table, columns in [("run", ["wall_s", "samples", "rate_hz", "complete_stacks"]), ("functions", ["error_s"]),
+                               ("threads", ["wall_s", "kernel_s", "blocked_s"])]:
+            rows = csv.DictReader(self.whyslow("export", "--format", "csv", "--table", table, "stacks").stdout.splitlines())
+            self.assertEqual({row[column] for row in rows for column in columns}, {""})
+
     def test_as_people_save_them(self):
         for text, total in (STACKS, 30), (GRAPH, 95):
             windows = text.replace("\n", "\r\n")
@@ -377,6 +385,36 @@ class ImportsOfText(ImportCase):
             self.assert_refused(words, cause)
         self.assertEqual(Path("stacks").read_text(), STACKS + "main;cut")
         self.assertEqual([name for name in os.listdir() if name == "saved" or name.startswith(".")], [])
+
+
+class ImportsPastLimits(ImportCase):
+    def assert_past_limit(self, name):
+        self.assert_refused(["report", name], "limit")
+
+    def test_size_is_judged_before_a_file_is_read_or_unpacked(self):
+        Path("long").write_text(STACKS * 5000)
+        os.truncate("long", 2 ** 30 + 1)
+        self.assert_past_limit("long")
+        Path("zeroes").write_bytes(gzip.compress(bytes(2 ** 24)) * 1100)
+        done = self.whyslow("report", "zeroes", prefix=["prlimit", "--fsize=2000000"], status=2)
+        self.assertIn("nor a perf.data", done.stderr)
+
+    def test_totals_and_depth(self):
+        for text in GRAPH + f"3 {10 ** 16}\n", "a 1\n" + "a;" * 10 ** 6 + "a 1\n":
+            Path("made").write_text(text)
+            self.assert_past_limit("made")
+
+    def test_compressed_records_that_repeat_without_end(self):
+        file = PerfFile("<", CPU_CLOCK)
+        file.sample(5000, 7, [4096], 1000)
+        runs_of_zeroes = (struct.pack("<I", 2 ** 17 << 3 | 2)[:3] + b"\0") * 16000
+        file.data += file.framed(81, b"\x28\xb5\x2f\xfd\x00\x58" + runs_of_zeroes) + file.framed(81, runs_of_zeroes) * 15
+        Path("made").write_bytes(file.as_pipe())
+        self.assert_past_limit("made")
+
+    def test_many_threads_with_a_function_each(self):
+        Path("made").write_text("events: Ticks\n" + "".join(f"thread: {id}\nfn=f{id}\n1 {id}\n" for id in range(1, 20001)))
+        self.assertIn("f20000", self.whyslow("report", "--functions", "made").stdout)
 
 
 class ImportsOfMutants(ImportCase):

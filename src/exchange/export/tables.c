@@ -5,6 +5,7 @@
 #include "profile/ranking.h"
 #include "profile/terms.h"
 #include "profile/tracks.h"
+#include "report/json/code.h"
 
 #include <math.h>
 
@@ -70,8 +71,8 @@ static void put_functions(const struct profile *profile, struct row_sink *sink) 
         ROW(sink, integer(ranked->id), text(function->name),
             text(profile->modules.items[function->module].name), text(function->home_file),
             text(function_kind_name(function->kind)), COST(function->cost),
-            real(profile_error_s(profile, function->cost.total_s, function->cost.total_samples)),
-            calls(&function->calls), unless_zero(function->module));
+            real(known_error_s(profile, &function->cost)), calls(&function->calls),
+            unless_zero(function->module));
     }
 }
 
@@ -87,8 +88,10 @@ static void put_run(const struct profile *profile, struct row_sink *sink) {
     ROW(sink, integer(SCHEMA), text(command), text(run->host), text(run->engine),
         only_if(run->start_unix_ns != 0, seconds(run->start_unix_ns)), seconds(run->from_ns),
         seconds(run->to_ns), text(profile->counts_waits ? "wall" : "cpu"), real(run->whole_s),
-        real(run->wall_s), real(run->cpu_s), integer(run->samples), integer(run->lost_samples),
-        real(run->rate_hz), real(run->complete_stacks), integer(run->is_finished),
+        only_if(run->wall_s > 0 || !profile_is_imported(profile), real(run->wall_s)), real(run->cpu_s),
+        only_if(!lacks_samples(profile), integer(run->samples)), integer(run->lost_samples),
+        only_if(!lacks_samples(profile), real(run->rate_hz)),
+        only_if(!(run->flags & RUN_STACKS_AS_GIVEN), real(run->complete_stacks)), integer(run->is_finished),
         only_if(run->has_exit_status, integer((uint64_t)run->exit_status)));
 }
 
@@ -138,9 +141,10 @@ static void put_threads(const struct profile *profile, struct row_sink *sink) {
     ARRAY_EACH (track, tracks) {
         const struct profile_thread *thread = &track->thread;
         ROW(sink, thread_id(&tracks, track), integer(thread->pid), unless_zero(thread->tid),
-            text(thread->name), seconds(thread->start_ns), seconds(thread->end_ns), real(thread->wall_s),
-            real(thread->state_s[STATE_USER]), real(thread->state_s[STATE_KERNEL]), real(thread->runnable_s),
-            real(thread->blocked_s));
+            text(thread->name), seconds(thread->start_ns), seconds(thread->end_ns),
+            real(known_wall_s(profile, thread->wall_s)), real(thread->state_s[STATE_USER]),
+            real(known_kernel_s(profile, thread->state_s[STATE_KERNEL])),
+            real(known_wall_s(profile, thread->runnable_s)), real(known_wall_s(profile, thread->blocked_s)));
     }
 }
 
@@ -165,11 +169,12 @@ static void put_stages(const struct profile *profile, struct row_sink *sink) {
     for (size_t id = 1; id < profile->stages.count; id++) {
         const struct profile_stage *stage = &profile->stages.items[id];
         const struct call_times *times = &stage->times;
-        bool is_timed = !is_sampled_source(stage->source);
+        bool has_count = !is_sampled_source(stage->source) && !times->lacks_count;
         ROW(sink, integer(id), text(stage->name), text(stage_source_name(stage->source)),
-            unless_zero(stage->parent), only_if(stage->is_shown || times->calls, real(stage->wall_s)),
-            only_if(stage->is_shown, real(stage->cpu_s)), only_if(is_timed, integer(times->calls)),
-            only_if(is_timed, integer(times->groups[GROUP_WARM_UP].calls)),
+            unless_zero(stage->parent),
+            only_if(stage->is_shown || times->calls, real(known_wall_s(profile, stage->wall_s))),
+            only_if(stage->is_shown, real(stage->cpu_s)), only_if(has_count, integer(times->calls)),
+            only_if(has_count && !profile->ranks.count, integer(times->groups[GROUP_WARM_UP].calls)),
             only_if(times->has_percentiles, real(times->median_s)),
             only_if(times->has_percentiles, real(times->p95_s)));
     }
