@@ -1,11 +1,9 @@
 #include "report/text/calls.h"
 
-#include "base/file.h"
 #include "base/text.h"
 #include "profile/ranking.h"
 #include "report/text/figures.h"
 
-#include <inttypes.h>
 #include <stdio.h>
 
 static struct figure calls_figure(const struct call_count *count) {
@@ -66,10 +64,7 @@ void print_counted_callers(const struct profile *profile, uint32_t function, str
         const struct profile_function *caller = &profile->functions.items[line->function];
         table_add(&table, STYLE_PLAIN, "%s", line->function ? caller->name : "[unknown]");
         table_add(&table, STYLE_PLAIN, "%s", calls_figure(&arc->calls).text);
-        if (line->number)
-            table_add(&table, STYLE_FAINT, "%s:%" PRIu32, path_name(line->file), line->number);
-        else
-            table_add(&table, STYLE_FAINT, "%s", profile->modules.items[caller->module].name);
+        add_place_cell(&table, profile, line, line->function);
     }
     table_print(&table, screen);
     print_rows_left(ranking.count - shown, limits, screen);

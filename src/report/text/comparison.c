@@ -1,7 +1,7 @@
 #include "report/text/comparison.h"
 
-#include "base/text.h"
 #include "report/comparison_rows.h"
+#include "report/text/sections.h"
 #include "report/text/table.h"
 
 void print_remarks(const struct remarks *remarks, enum style style, const char *lead, struct screen *screen) {
@@ -23,7 +23,7 @@ static void print_sides(const struct comparison *comparison, struct screen *scre
 }
 
 /* Its first words are the verdict. */
-static void print_verdict(const char *sentence, enum style style, struct screen *screen) {
+static void print_judgement(const char *sentence, enum style style, struct screen *screen) {
     size_t length = strcspn(sentence, ":,") + 2;
     AUTO_FREE char *lead = copy_text_part(sentence, length);
     screen_paragraph(screen, style, lead, sentence + length);
@@ -53,9 +53,7 @@ static void print_table(const struct comparison *comparison, size_t limit, struc
                   "%s", row->verdict ? row->verdict : "");
     }
     table_print(&table, screen);
-    AUTO_FREE char *more = format_text("%s more. --limit N shows them.", grouped(rows.left_out).text);
-    if (rows.left_out)
-        screen_paragraph(screen, STYLE_FAINT, "… ", more);
+    print_rows_left(rows.left_out, (struct section_limits){.says_what_is_left = true}, screen);
     shown_rows_deinit(&rows);
 }
 
@@ -64,7 +62,7 @@ void print_comparison(const struct comparison *comparison, struct gate gate, siz
     print_sides(comparison, screen);
     screen_end_line(screen);
     AUTO_FREE char *answer = comparison_answer(comparison);
-    print_verdict(
+    print_judgement(
         answer, comparison_headline(comparison)->change == CHANGE_SLOWER ? STYLE_HOT : STYLE_HEADING, screen);
     ARRAY_EACH (remark, comparison->explanations)
         screen_paragraph(screen, STYLE_FAINT, "· ", remark->message);
@@ -77,6 +75,6 @@ void print_comparison(const struct comparison *comparison, struct gate gate, siz
     AUTO_FREE char *judgement = gate_words(comparison, gate);
     if (judgement) {
         screen_end_line(screen);
-        print_verdict(judgement, gate.is_tripped ? STYLE_HOT : STYLE_HEADING, screen);
+        print_judgement(judgement, gate.is_tripped ? STYLE_HOT : STYLE_HEADING, screen);
     }
 }

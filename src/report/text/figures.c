@@ -1,5 +1,8 @@
 #include "report/text/figures.h"
 
+#include "base/file.h"
+
+#include <inttypes.h>
 #include <math.h>
 #include <stdio.h>
 
@@ -30,4 +33,13 @@ void add_error_cell(struct table *table, const struct profile *profile, double s
     double points = 100 * profile_share(profile, profile_error_s(profile, seconds, samples));
     table_add(table, STYLE_FAINT, "%s",
               samples && !has_estimated_totals(profile) ? error_figure(points).text : "");
+}
+
+void add_place_cell(struct table *table, const struct profile *profile, const struct profile_line *line,
+                    uint32_t function) {
+    if (line->number)
+        table_add(table, STYLE_FAINT, "%s:%" PRIu32, path_name(line->file), line->number);
+    else
+        table_add(table, STYLE_FAINT, "%s",
+                  profile->modules.items[profile->functions.items[function].module].name);
 }

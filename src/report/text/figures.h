@@ -16,3 +16,6 @@ struct figure error_figure(double points);
 
 void add_time_cell(struct table *table, const struct profile *profile, double seconds, bool can_be_hot);
 void add_error_cell(struct table *table, const struct profile *profile, double seconds, uint64_t samples);
+/* The line's file and number, or else the function's module. */
+void add_place_cell(struct table *table, const struct profile *profile, const struct profile_line *line,
+                    uint32_t function);

@@ -35,10 +35,11 @@ static void add_load_cell(struct table *table, const struct profile_moment *mome
     AUTO_BUFFER text = {0};
     size_t count = moment->cpu_loads.count, group = (count + MOST_BARS - 1) / MOST_BARS;
     for (size_t first = 0; first < count; first += group) {
+        size_t end = LESSER(first + group, count);
         double load = 0;
-        for (size_t cpu = first; cpu < LESSER(first + group, count); cpu++)
-            load += moment->cpu_loads.items[cpu] / (double)group;
-        buffer_append(&text, bars[(size_t)(7 * load + 0.5) % COUNT_OF(bars)]);
+        for (size_t cpu = first; cpu < end; cpu++)
+            load += moment->cpu_loads.items[cpu] / (double)(end - first);
+        buffer_append(&text, bars[load > 0 ? (size_t)(7 * LESSER(load, 1) + 0.5) : 0]);
     }
     table_add(table, STYLE_PLAIN, "%s", buffer_text(&text));
 }

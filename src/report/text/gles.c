@@ -143,9 +143,10 @@ static void add_call_row(struct table *table, const struct profile *profile, con
 static void print_captured_frame(const struct profile *profile, const struct stack_facts *facts,
                                  const struct gl_item *start, struct section_limits limits,
                                  struct screen *screen) {
-    const struct gl_item *end = start, *last = profile->gl.items.items + profile->gl.items.count;
+    const struct gl_item *end = start + 1, *last = profile->gl.items.items + profile->gl.items.count;
     size_t count = 0, shown = 0;
-    for (; end < last && end->record.capture == start->record.capture; end++)
+    for (; end < last && end->record.capture == start->record.capture && end->record.kind > GL_ITEM_FRAME;
+         end++)
         count += end->record.kind == GL_ITEM_CALL;
     AUTO_FREE char *title =
         format_text("Frame %s%s", grouped(start->record.values[0]).text,

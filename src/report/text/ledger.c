@@ -78,11 +78,7 @@ static void add_wait_row(struct table *table, const struct profile *profile, con
               profile->functions.items[wait->system_call].call_name
                   ? profile->functions.items[wait->system_call].call_name
                   : "");
-    if (line->number)
-        table_add(table, STYLE_FAINT, "%s:%" PRIu32, path_name(line->file), line->number);
-    else
-        table_add(table, STYLE_FAINT, "%s",
-                  profile->modules.items[profile->functions.items[line->function].module].name);
+    add_place_cell(table, profile, line, line->function);
 }
 
 static void print_wait_table(const struct profile *profile, bool is_of_focus, struct section_limits limits,

@@ -22,9 +22,9 @@ static void describe_selection(struct profile_filter filter, struct buffer *text
     if (filter.thread)
         buffer_format(text, "thread %s ", filter.thread);
     if (filter.from_ns)
-        buffer_format(text, "from %g s ", ns_seconds(filter.from_ns));
+        buffer_format(text, "from %.15g s ", ns_seconds(filter.from_ns));
     if (filter.to_ns != NEVER)
-        buffer_format(text, "until %g s", ns_seconds(filter.to_ns));
+        buffer_format(text, "until %.15g s", ns_seconds(filter.to_ns));
 }
 
 static void add_section(const struct profile *profile, section_printer *print, struct section_limits limits,
@@ -62,9 +62,9 @@ static void put_filter_options(const struct text_request *request, struct buffer
         shell_put_word(command, request->filter.thread);
     }
     if (request->filter.from_ns)
-        buffer_format(command, " --from %g", ns_seconds(request->filter.from_ns));
+        buffer_format(command, " --from %.15g", ns_seconds(request->filter.from_ns));
     if (request->filter.to_ns != NEVER)
-        buffer_format(command, " --to %g", ns_seconds(request->filter.to_ns));
+        buffer_format(command, " --to %.15g", ns_seconds(request->filter.to_ns));
     if (request->import_words)
         buffer_append(command, request->import_words);
     if (request->capture_path) {
@@ -97,10 +97,12 @@ static void add_next_steps(const struct profile *profile, const struct text_requ
         }
     }
     const struct profile_finding *first = profile->findings.count ? profile->findings.items : NULL;
-    if (first && first->is_in_instructions) {
+    const char *found = first ? profile->functions.items[node_function(profile, first->node)].name : NULL;
+    /* A name that starts with a dash would be taken for an option. */
+    if (first && first->is_in_instructions && *found != '-') {
         AUTO_BUFFER command = {0};
         buffer_append(&command, "whyslow annotate ");
-        shell_put_word(&command, profile->functions.items[node_function(profile, first->node)].name);
+        shell_put_word(&command, found);
         buffer_append(&command, buffer_text(&ending));
         if (strlen(lead) + command.count <= screen->width) {
             free(chosen);
@@ -116,8 +118,7 @@ static void add_next_steps(const struct profile *profile, const struct text_requ
     screen_end_line(screen);
     screen_put(screen, STYLE_HEADING, lead);
     screen_put(screen, STYLE_PLAIN, shown);
-    const char *others = profile->ranks.count ? " · --ranks · --rank N"
-
+    const char *others = profile->ranks.count                     ? " · --ranks · --rank N"
                          : profile_is_imported(profile)           ? " · --tree · --lines"
                          : starts_with(shown, "whyslow annotate") ? " · whyslow report --findings"
                                                                   : " · --findings · --tree · --threads";

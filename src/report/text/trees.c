@@ -1,13 +1,9 @@
 /* The sections that are trees: calls from the top down, and the callers and callees of one function. */
 #include "base/file.h"
-
 #include "profile/outline.h"
-
 #include "report/text/calls.h"
 #include "report/text/figures.h"
 #include "report/text/sections.h"
-
-#include <inttypes.h>
 
 #define LINK " › "
 #define SKIPPED "… › "
@@ -131,11 +127,7 @@ static void print_upwards(const struct profile *profile, uint32_t function, stru
         table_add_led(&table, STYLE_PLAIN, lead, name);
         add_time_cell(&table, profile, call->cost.total_s, false);
         add_error_cell(&table, profile, call->cost.total_s, call->cost.total_samples);
-        if (line->number)
-            table_add(&table, STYLE_FAINT, "%s:%" PRIu32, path_name(line->file), line->number);
-        else
-            table_add(&table, STYLE_FAINT, "%s",
-                      profile->modules.items[profile->functions.items[call->function].module].name);
+        add_place_cell(&table, profile, line, call->function);
     }
     if (outline.count)
         table_print(&table, screen);
