@@ -1,11 +1,9 @@
 """The usual size and ten times that: time and memory should grow no faster than the input."""
 
 import os
-import time
-from pathlib import Path
 from typing import NamedTuple
 
-from measure import Whyslow, Words, run
+from measure import Whyslow, Words, cost, run
 from table import row
 
 
@@ -19,11 +17,9 @@ class Cost(NamedTuple):
 
 def cost_of(whyslow: Whyslow, options: list[str], words: Words) -> Cost:
     run(*whyslow.recorder(*options), *words)
-    start = time.monotonic()
-    run("/usr/bin/time", "-o", "peak", "-f", "%M", whyslow.path, "report")
-    seconds, facts = time.monotonic() - start, whyslow.last_run()
-    return Cost(facts["samples"], os.path.getsize("profile.whyslow"), facts["recorder_peak_bytes"] / 1e6, seconds,
-                int(Path("peak").read_text()) / 1e3)
+    facts = whyslow.last_run()
+    return Cost(facts["samples"], os.path.getsize("profile.whyslow"), facts["recorder_peak_bytes"] / 1e6,
+                *cost(whyslow.path, "report"))
 
 
 def compare_sizes(name: str, usual: Cost, large: Cost) -> None:

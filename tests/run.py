@@ -16,12 +16,13 @@ from pathlib import Path
 from typing import NamedTuple
 
 TESTS = Path(__file__).resolve().parent
-QUICK = ["test_report", "test_bad_input", "test_old_captures"]
+QUICK = ["test_report", "test_bad_input", "test_limits", "test_manual", "test_old_captures"]
 # These hold times against the clock, or need idle CPUs. The others run two at a time.
 ALONE = {"test_boards", "test_compare", "test_findings", "test_ledger", "test_machines", "test_merge", "test_opencv",
          "test_stages", "test_sweep", "test_windows"}
-# One build is enough. ASan cannot share the allocator, and is no part of a package; but it should read what Windows records.
-ON_ONE_BUILD = {"test_faults": 0, "test_package": 0, "test_windows": -1}
+# One build is enough. ASan cannot share the allocator or live with a cap on memory, and is no part of a package; but it should
+# read what Windows records.
+ON_ONE_BUILD = {"test_faults": 0, "test_limits": 0, "test_manual": 0, "test_package": 0, "test_windows": -1}
 DISTURBED = 0.02  # of a test's time, stolen from this machine by its host
 MORE_TRIES, MOST_DOUBTFUL = 3, 30
 SLOW_S = 8

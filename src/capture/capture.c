@@ -152,14 +152,16 @@ static void add_to_ledger(struct capture *capture, const struct ledger_record *r
         ARRAY_PUSH(lane->ledger, *record);
 }
 
-static void add_label(struct capture *capture, const struct label_record *record) {
-    if (record->id > MOST_LABELS)
+static void add_label(const struct loader *loader, const struct label_record *record) {
+    struct capture *capture = loader->capture;
+    if (record->id > LESSER(MOST_LABELS, loader->bytes_read))
         return;
     ARRAY_EXTEND(capture->labels, record->id + 1);
     capture->labels.items[record->id] = *record;
 }
 
-static bool load_single(struct capture *capture, enum record_kind kind, struct span body) {
+static bool load_single(const struct loader *loader, enum record_kind kind, struct span body) {
+    struct capture *capture = loader->capture;
     union any_record record;
     bool is_numbers = kind == RECORD_LEDGER || kind == RECORD_COUNTER || kind == RECORD_GIVEN_TOTAL ||
                       kind == RECORD_COMMAND || kind == RECORD_DEVICE_WAIT || kind == RECORD_GL_FRAMES ||
@@ -188,7 +190,7 @@ static bool load_single(struct capture *capture, enum record_kind kind, struct s
     } else if (kind == RECORD_LEDGER) {
         add_to_ledger(capture, &record.ledger);
     } else if (kind == RECORD_LABEL) {
-        add_label(capture, &record.label);
+        add_label(loader, &record.label);
     } else if (kind == RECORD_COUNTER) {
         ARRAY_PUSH(capture->counters, record.counter);
     } else if (kind == RECORD_EVENT && record.event.id - 1 < MAX_EVENTS) {
@@ -248,10 +250,9 @@ static bool load_record(struct loader *loader, uint64_t kind, struct span body) 
         return true;
     case RECORD_REGION:
     case RECORD_RAW_SAMPLE:
-        return loader->parts != CAPTURE_WITH_RAW_SAMPLES ||
-               load_single(capture, (enum record_kind)kind, body);
+        return loader->parts != CAPTURE_WITH_RAW_SAMPLES || load_single(loader, (enum record_kind)kind, body);
     default:
-        return !kind || kind >= RECORD_KIND_COUNT || load_single(capture, (enum record_kind)kind, body);
+        return !kind || kind >= RECORD_KIND_COUNT || load_single(loader, (enum record_kind)kind, body);
     }
 }
 

@@ -97,8 +97,10 @@ static size_t read_chunk(struct chunk_reader *reader, struct span bytes) {
     uint32_t number = cursor_u32(&cursor), size = cursor_u32(&cursor), checksum = cursor_u32(&cursor);
     if (memcmp(header.bytes, chunk_marker, sizeof chunk_marker) != 0 || !header_is_intact(header) ||
         size > MAX_CHUNK_SIZE) {
-        reader->damaged_bytes++;
-        return 1;
+        const uint8_t *next = memchr(bytes.bytes + 1, chunk_marker[0], bytes.size - 1);
+        size_t skipped = next ? (size_t)(next - bytes.bytes) : bytes.size;
+        reader->damaged_bytes += skipped;
+        return skipped;
     }
     size_t whole_size = CHUNK_HEADER_SIZE + (size_t)size;
     if (whole_size > bytes.size)

@@ -12,9 +12,12 @@ static bool check_usage(const struct options *options, struct error *error) {
                     "merge needs captures and -o, as in: whyslow merge profile.*.whyslow -o job.whyslow");
     if (!strcmp(options->output_path, "-"))
         return FAIL(error, "a capture is not text. With -o, name a file or a pipe.");
-    for (char **input = options->operands; *input; input++)
+    for (char **input = options->operands; *input; input++) {
+        if (input - options->operands == MOST_PARTS)
+            return FAIL(error, "at most %d captures can be merged. Choose some of the ranks.", MOST_PARTS);
         if (is_same_file(options->output_path, strcmp(*input, "-") ? *input : "/dev/stdin"))
             return FAIL(error, "the merged capture would overwrite %s. Choose another name with -o.", *input);
+    }
     return true;
 }
 

@@ -42,7 +42,7 @@ int command_version(int count, char **words) {
 
 void exit_for_lack_of_memory(void) {
     static const char message[] =
-        "whyslow: there is not enough memory to finish. Try less of it: fewer files, or --from and --to.\n";
+        "whyslow: there is not enough memory to finish. Check `ulimit -v`, or give fewer or smaller files.\n";
     write_all(STDERR_FILENO, (struct span){(const uint8_t *)message, sizeof message - 1});
     _exit(STATUS_BAD_INPUT);
 }

@@ -10,7 +10,8 @@ static const char *path_being_read;
 
 static void refuse_for_lack_of_memory(void) {
     fprintf(stderr,
-            "whyslow: there is not enough memory to read %s. Try a part of it, with --from and --to.\n",
+            "whyslow: there is not enough memory to read %s, which takes about 100 bytes for each sample. "
+            "Check `ulimit -v`, or record less, with -F or --duration.\n",
             path_being_read);
     _exit(STATUS_BAD_INPUT);
 }

@@ -45,7 +45,8 @@ static bool explain_temporary(struct error *error) {
 
 static bool fits_whole(uint64_t size, struct error *error) {
     return size <= MAX_WHOLE_INPUT ||
-           FAIL(error, "is over the limit of %zu MB for its format.", MAX_WHOLE_INPUT >> 20);
+           FAIL(error, "is over the limit of %zu GB for its format. Import a shorter run.",
+                MAX_WHOLE_INPUT >> 30);
 }
 
 /* Moves to the next piece, which is empty at the end. */
