@@ -68,6 +68,9 @@ bool gl_want_shader(struct gl_options *options, const char *value, struct error 
     if (fd < 0 || !read_all(fd, 4 * (size_t)LONGEST_SHADER, &bytes))
         return FAIL(error, "cannot read the shader %.300s: %s. Give --gl-shader a file with its source.",
                     path, strerror(errno));
+    if (bytes.count >= 4 * (size_t)LONGEST_SHADER)
+        return FAIL(error, "%.300s is too long for a shader, which may have %d kB.", path,
+                    LONGEST_SHADER >> 10);
     AUTO_FREE char *source = decode_text_file(buffer_span(&bytes));
     if (!*source)
         return FAIL(error, "the shader %.300s is empty. Give --gl-shader a file with its source.", path);
