@@ -116,7 +116,8 @@ class Launches(ScriptCase):
 
     def test_a_libpython_that_is_closed_and_opened_again(self):
         library = Path(sysconfig.get_config_var("LIBDIR"), sysconfig.get_config_var("INSTSONAME"))
-        script = "import time\ndef spin(end):\n while time.process_time() < end: sum(range(9999))\nspin(time.process_time() + 0.2)"
+        script = ("import time\ndef spin(end):\n while time.process_time() < end: sum(range(9999))\n"
+                  "spin(time.process_time() + 0.2)")
         profile = self.record(program("unloads_python.c"), library, SYSTEM_PYTHON, "-S", "-c", script)
         self.assertGreater(profile.share_of(";main;without_python"), 0.35)
         self.assertGreater(profile.share_of(";<module>;spin"), 0.35)
