@@ -115,6 +115,19 @@ class ImportsOfPerf(ImportCase):
         self.command("perf", "buildid-cache", "--add", "kept/shapes")
         self.assertEqual(self.read("perf.data").hottest()["name"], "large")
 
+    def test_with_no_build_id_debug_info_of_another_build_is_not_used(self):
+        for folder, level in ("other", "-O1"), ("same", "-O2"):
+            Path(folder).mkdir()
+            compile_to("shapes", "shapes.c", level, "-Wl,--build-id=none")
+            self.command("objcopy", "--only-keep-debug", "shapes", f"{folder}/shapes.debug")
+        self.command("strip", "shapes")
+        self.command("objcopy", "--add-gnu-debuglink=same/shapes.debug", "shapes")
+        self.command(*PERF, *CLOCK, "-o", "perf.data", "./shapes", "shares")
+        self.assertEqual(self.read("perf.data", "--symbols", "same").hottest()["name"], "large")
+        refused = self.read("perf.data", "--symbols", "other")
+        self.assertRegex(refused.hottest()["name"], r"^shapes\+0x")
+        self.assertIn("another build", refused.warning("debug-info"))
+
     def test_a_pipe_with_threads_forks_and_execs(self):
         script = f"({program('shapes.c')} shares; exec {program('tasks.c')} threads) >output"
         with subprocess.Popen([*PERF, *CLOCK, *DWARF, "-o", "-", "sh", "-c", script], stdout=subprocess.PIPE) as perf:

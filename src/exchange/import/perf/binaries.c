@@ -108,6 +108,8 @@ static struct recorded_module *module_of_file(struct importer *importer, const c
     struct recorded_module *module = module_table_add(&importer->modules, is_vdso ? MODULE_VDSO : MODULE_FILE,
                                                       path, elf_build_id(&file->image));
     module->record.modified_unix_ns = is_vdso ? 0 : modified_time(file);
+    if (!module->record.build_id.size)
+        module->record.fingerprint = elf_code_fingerprint(&file->image);
     /* Only the mapping is kept, since a build runs more programs than we may have files open. */
     module->file = (struct mapped_file){-1, file->image.file, .is_elf = true, .image = file->image};
     file->image = (struct elf_image){0};
