@@ -177,7 +177,9 @@ class TimedWithoutAgent(TimingCase):
         self.assertLess(profile.run["cpu_s"], profile.run["wall_s"])
 
     def test_the_cost_to_brief_calls_is_told(self):
-        self.assertIn("brief", self.counted(["tiny"], "often", 5000, flags=["-static"]).warning("stage-cost"))
+        profile = self.counted(["tiny"], "often", 5000, flags=["-static"])
+        lost = float(re.search(r"brief.*lost about (\S+) s", profile.warning("stage-cost"))[1])
+        self.assertAlmostEqual(lost / profile.run["cpu_s"], 1, delta=0.55)
 
     def test_a_call_that_throws_is_counted_and_one_that_jumps_on_is_timed(self):
         profile = self.timed(["may_throw", "hands_over"], program("timed_exits.cpp", "-static"))

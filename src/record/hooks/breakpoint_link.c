@@ -4,8 +4,7 @@
 #include "record/hooks/held_launch.h"
 #include "record/hooks/hook_notes.h"
 
-/* In a virtual machine. A real one takes less. */
-#define HIT_COST (5 * MICROSECOND)
+#define UNMEASURED_HIT_COST (20 * MICROSECOND)
 /* Beyond a burst of this cost, hits may take one part in LEAST_TIME_PER_COST of one CPU. */
 #define BURST_COST (500 * MILLISECOND)
 enum { LEAST_TIME_PER_COST = 3, NOTICED_TIME_PER_COST = 20 };
@@ -51,6 +50,8 @@ static void arm(void *context, pid_t pid) {
     breakpoint_plan_init(link->hooks, pid, &link->plan);
     ARRAY_EACH (planned, link->plan.breakpoints)
         link->breakpoints.items[link->breakpoints.count++].address = planned->address;
+    uint64_t cost_ns = link->breakpoints.count ? measure_hit_cost_ns() : 0;
+    link->hit_cost_ns = cost_ns ? cost_ns : UNMEASURED_HIT_COST;
     const char *obstacle = !link->plan.modules.count ? "it is not an x86-64 program that whyslow can read"
                            : link->breakpoints.count
                                ? breakpoints_arm(&link->breakpoints, pid, link->ready_fd)
@@ -126,7 +127,8 @@ static void on_hit(void *context, const struct breakpoint_hit *hit) {
     if (planned->roles & SEES_RETURN)
         call_pairs_end(&function->pairs, edge);
     function->hit_count++;
-    function->paid_off_ns = GREATER(function->paid_off_ns, hit->time_ns) + LEAST_TIME_PER_COST * HIT_COST;
+    function->paid_off_ns =
+        GREATER(function->paid_off_ns, hit->time_ns) + LEAST_TIME_PER_COST * link->hit_cost_ns;
     if (function->paid_off_ns - hit->time_ns > LEAST_TIME_PER_COST * BURST_COST)
         withdraw(link, planned->name, function->module_path,
                  "it is called so often that hardware breakpoints made the program crawl, until they were "
@@ -189,12 +191,13 @@ static void conclude(struct breakpoint_link *link, size_t name) {
             pairs->unended_count + pairs->timed_count > 1 ? "s" : "", grouped(pairs->unended_count).text);
     if (pairs->unended_count > pairs->timed_count)
         withdraw(link, name, function->module_path, "most of its calls ended where no breakpoint saw it");
-    else if (pairs->timed_ns < pairs->timed_count * NOTICED_TIME_PER_COST * HIT_COST)
+    else if (pairs->timed_ns < pairs->timed_count * NOTICED_TIME_PER_COST * link->hit_cost_ns)
         capture_write_note(
             writer, "stage-cost",
             "%s was timed by hardware breakpoints, and its calls are brief. Each time includes "
-            "up to about %d microseconds of theirs, and the program lost up to about %.3f s.",
-            pairs->name, (int)(HIT_COST / MICROSECOND), ns_seconds(function->hit_count * HIT_COST));
+            "about %.1f microseconds of theirs, and the program lost about %.3f s.",
+            pairs->name, (double)link->hit_cost_ns / MICROSECOND,
+            ns_seconds(function->hit_count * link->hit_cost_ns));
 }
 
 void breakpoint_link_finish(struct breakpoint_link *link) {

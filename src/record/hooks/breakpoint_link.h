@@ -26,7 +26,7 @@ struct breakpoint_link {
     struct stage_log *log;
     int ready_fd;
     pid_t pid;
-    uint64_t armed_ns;
+    uint64_t armed_ns, hit_cost_ns;
     struct breakpoint_plan plan;
     struct breakpoints breakpoints;
     ARRAY(struct watched_function) functions; /* as the wanted ones */

@@ -1,5 +1,6 @@
 #include "record/hooks/breakpoints.h"
 
+#include "base/clock.h"
 #include "base/file.h"
 #include "record/perf/events.h"
 
@@ -71,10 +72,7 @@ static bool set_thread_apart(struct breakpoints *breakpoints, pid_t tid) {
     return fd >= 0;
 }
 
-/* Returns 0 or an errno. */
-static int arm_thread(struct breakpoints *breakpoints, pid_t tid) {
-    if (!set_thread_apart(breakpoints, tid))
-        return errno == ESRCH ? 0 : errno;
+static struct perf_event_attr breakpoint_attributes(void) {
     const struct arch *arch = arch_by_id(ARCH_X86_64);
     struct perf_event_attr attributes = common_attributes(PERF_TYPE_BREAKPOINT);
     attributes.bp_type = HW_BREAKPOINT_X;
@@ -84,6 +82,40 @@ static int arm_thread(struct breakpoints *breakpoints, pid_t tid) {
     attributes.sample_regs_user = register_bit(arch->perf_number[arch->stack_pointer]) |
                                   register_bit(arch->perf_number[arch->program_counter]);
     attributes.sample_stack_user = sizeof(uint64_t);
+    return attributes;
+}
+
+static void do_nothing(void) {
+    __asm__ volatile("");
+}
+
+uint64_t measure_hit_cost_ns(void) {
+    enum { CALLS = 31 };
+    void (*volatile watched)(void) = do_nothing;
+    struct perf_event_attr attributes = breakpoint_attributes();
+    attributes.inherit = 0;
+    attributes.bp_addr = (uintptr_t)watched;
+    AUTO_CLOSE int fd = perf_event_open(&attributes, 0, -1);
+    struct ring ring;
+    if (fd < 0 || !ring_map(fd, SMALLEST_RING, &ring))
+        return 0;
+    uint64_t costs[CALLS];
+    for (size_t i = 0; i < CALLS; i++) {
+        uint64_t start = now_ns();
+        watched();
+        costs[i] = now_ns() - start;
+    }
+    bool was_hit = ring_refresh(&ring);
+    ring_unmap(&ring);
+    qsort(costs, CALLS, sizeof *costs, compare_leading_keys);
+    return was_hit ? costs[CALLS / 2] : 0;
+}
+
+/* Returns 0 or an errno. */
+static int arm_thread(struct breakpoints *breakpoints, pid_t tid) {
+    if (!set_thread_apart(breakpoints, tid))
+        return errno == ESRCH ? 0 : errno;
+    struct perf_event_attr attributes = breakpoint_attributes();
     for (size_t i = 0; i < breakpoints->count; i++) {
         attributes.bp_addr = breakpoints->items[i].address;
         ARRAY_EACH (each, breakpoints->rings) {

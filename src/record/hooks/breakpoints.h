@@ -31,6 +31,8 @@ struct breakpoints {
     ARRAY(int) marker_fds; /* see set_thread_apart */
 };
 
+/* On this thread. It is ten times as much in some virtual machines as in others. 0 if it cannot be told. */
+uint64_t measure_hit_cost_ns(void);
 /* With the addresses filled in. `ready_fd` is an epoll set, to be woken when hits pile up. Returns NULL, or
  * else why not. */
 const char *breakpoints_arm(struct breakpoints *breakpoints, pid_t pid, int ready_fd);
