@@ -117,6 +117,15 @@ void account_saw_no_change(struct account *account, uint64_t time_ns) {
     account->wait.blocked_ns += (int64_t)gap_ns;
 }
 
+void account_correct_wait(struct account *account, struct sample wait) {
+    struct sample *earlier = &account->wait.sample;
+    wait.time_ns = earlier->time_ns;
+    wait.weight = earlier->weight;
+    wait.weight_kind = earlier->weight_kind;
+    wait.lane = earlier->lane;
+    *earlier = wait;
+}
+
 void account_skip_to(struct account *account, struct scheduler_counts counts) {
     account->unrecorded.cpu_ns += counts.cpu_ns - account->counts.cpu_ns; /* both may wrap */
     account->unrecorded.runnable_ns += counts.runnable_ns - account->counts.runnable_ns;

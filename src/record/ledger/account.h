@@ -42,6 +42,8 @@ void account_saw_waiting(struct account *account, struct capture_writer *writer,
                          struct scheduler_counts counts, struct sample wait);
 /* It has not run since it was last seen waiting. */
 void account_saw_no_change(struct account *account, uint64_t time_ns);
+/* A better reading of the wait that it is still in. It holds for the time that is not yet written. */
+void account_correct_wait(struct account *account, struct sample wait);
 /* Writes the latest look. */
 void account_write(struct account *account, struct capture_writer *writer);
 /* Leaves out all that the thread has done since the latest look. */

@@ -214,6 +214,8 @@ static enum sight look_at_changed(struct recorder *recorder, struct thread *thre
     struct sample wait = {.state = STATE_BLOCKED, .end = END_UNKNOWN_CODE};
     if (is_blocked && call.stack_pointer)
         wait = look_at_wait(recorder, thread, &call, counts);
+    thread->watch.has_cut_wait =
+        call.stack_pointer && (wait.end == END_NO_CALLER || wait.end == END_UNKNOWN_CODE);
     bool stays_running = !is_blocked && !account->is_blocked;
     if (is_blocked) {
         account_saw_waiting(account, recorder->writer, time_ns, counts, wait);
@@ -222,6 +224,20 @@ static enum sight look_at_changed(struct recorder *recorder, struct thread *thre
         account_saw_running(account, recorder->writer, time_ns, counts);
     }
     return stays_running ? SIGHT_SAME : SIGHT_CHANGED;
+}
+
+/* A look can be ahead of the engine's news of a library that was loaded just before the wait. */
+static void read_cut_wait_again(struct recorder *recorder, struct thread *thread,
+                                struct scheduler_counts counts) {
+    char text[256];
+    struct blocked_call call = {0};
+    thread->watch.has_cut_wait = false;
+    if (!read_entry(&recorder->tasks.watcher, thread, "syscall", &thread->watch.call_fd, text, sizeof text) ||
+        !blocked_call_parse(text, &call) || !call.stack_pointer)
+        return;
+    struct sample wait = look_at_wait(recorder, thread, &call, counts);
+    if (is_still_blocked(&recorder->tasks.watcher, thread, counts))
+        account_correct_wait(&thread->watch.account, wait);
 }
 
 enum sight watch_look(struct recorder *recorder, struct thread *thread) {
@@ -245,6 +261,8 @@ enum sight watch_look(struct recorder *recorder, struct thread *thread) {
     uint64_t time_ns = run_time(&recorder->clock, now_ns()); /* as near as can be to the sight itself */
     if (!watch->account.is_blocked || have_changed(counts, watch->account.counts))
         return look_at_changed(recorder, thread, counts, time_ns);
+    if (watch->has_cut_wait)
+        read_cut_wait_again(recorder, thread, counts);
     /* It may have been woken, and be waiting for a CPU. That time is taken back when the counts show it. */
     account_saw_no_change(&watch->account, time_ns);
     return SIGHT_SAME;

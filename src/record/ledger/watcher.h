@@ -20,6 +20,7 @@ struct watch {
     bool is_idle, has_final_counts, has_said_goodbye;
     bool was_there_before;    /* its counts so far are not of this recording */
     bool is_traced;           /* the pause engine has it, and /proc would show that */
+    bool has_cut_wait;        /* which is yet to be read again */
     uint32_t sure_stacks[13]; /* of recent waits, read while the thread stood still */
     uint64_t cpu_at_resuming_ns;
     uint64_t sampled_ns; /* CPU time that samples show since the latest look */
