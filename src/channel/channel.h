@@ -97,7 +97,7 @@ struct channel {
     char devices_path[48]; /* of channel/device_rings.h */
     char gl_desk_path[48]; /* of channel/gl_desk.h; empty unless there is a GL option */
     char opencl_layer_path[512], gl_library_path[512];
-    uint32_t has_uncounted_calls, has_used_umat;
+    uint32_t has_uncounted_calls, has_own_umat, has_filled_umat;
     _Alignas(64) uint8_t states[SLOT_COUNT];
     _Alignas(4096) uint8_t small[SMALL_SLOTS][SMALL_SLOT];
     uint8_t medium[MEDIUM_SLOTS][MEDIUM_SLOT];

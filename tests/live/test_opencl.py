@@ -242,6 +242,12 @@ class OpenCV(UsesOpenCL, Case):
         place = profile.report["opencl"]["kernels"][0]["places"][0]
         self.assertEqual((place["name"], place["line"], place["calls"]), ("cv::medianBlur", line_of("umat.cpp", "filters"), 4))
         self.assertEqual(self.record(executable, "mat").warning("umat-no-kernel"), "")
+        self.assertTrue(self.record(executable, "umat", env={"OPENCV_OPENCL_DEVICE": "disabled"}).warning("umat-no-kernel"))
+
+    def test_the_umats_of_opencv_itself_are_no_cause_for_a_warning(self):
+        script = "import cv2; hog = cv2.HOGDescriptor(); hog.setSVMDetector(hog.getDefaultPeopleDetector()); del hog"
+        profile = self.record(SYSTEM_PYTHON, "-c", script, env={"OPENCV_OPENCL_DEVICE": "disabled"})
+        self.assertEqual(profile.warning("umat-no-kernel"), "")
 
 
 class Page(UsesOpenCL, PageCase):

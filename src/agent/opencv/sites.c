@@ -1,5 +1,6 @@
 #include "agent/opencv/sites.h"
 
+#include "agent/opencv/opencv.h"
 #include "agent/stages.h"
 
 #include <inttypes.h>
@@ -35,7 +36,7 @@ static __attribute__((noinline)) struct site *study(const struct site *inner, ui
         *--first = (struct caller){link->return_address, loaded_code_at(link->return_address)};
     const struct loaded_code *code = &chain[MOST_CALLERS - 1].code;
     site->code_identity = code->identity;
-    site->is_in_opencv = !inner && !strncmp(code->file_name, "libopencv_", strlen("libopencv_"));
+    site->is_in_opencv = !inner && is_opencv_library(code->file_name);
     site->is_in_python = !strncmp(first->code.file_name, "cv2.", strlen("cv2."));
     if (!site->is_in_opencv)
         uses_find(first, (size_t)(chain + MOST_CALLERS - first), &site->uses);

@@ -66,7 +66,8 @@ void write_device_notes(const struct device_link *link, const char *agent_obstac
         capture_write_note(writer, "opencl-unseen",
                            "The OpenCL commands of %u processes were left out. whyslow follows %d at once.",
                            link->shared->processes_left_out, DEVICE_RING_COUNT);
-    if (link->channel && link->channel->has_used_umat && !link->has_kernel && !is_unseen)
+    if (link->channel && link->channel->has_own_umat && link->channel->has_filled_umat && !link->has_kernel &&
+        !is_unseen)
         capture_write_note(
             writer, "umat-no-kernel",
             "The program used cv::UMat, but no OpenCL kernel ran: OpenCV fell back to its CPU code. %s",
