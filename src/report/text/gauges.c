@@ -115,7 +115,9 @@ void print_events(const struct profile *profile, struct section_limits limits, s
     if (!profile->events.count) {
         if (limits.says_what_is_left)
             screen_paragraph(screen, STYLE_PLAIN, "",
-                             "No events were counted. Record with -e EVENT, such as -e page-faults.");
+                             profile_is_imported(profile)
+                                 ? "The imported profile has no other events."
+                                 : "No events were counted. Record with -e EVENT, such as -e page-faults.");
         return;
     }
     AUTO_TABLE table = {{{"Events, by self", FIT_NAME}}};
