@@ -3,6 +3,15 @@
 #include "cli/cli.h"
 #include "cli/options.h"
 
+#include <unistd.h>
+
+/* A script may have started the recorder on the line before. */
+static void await_recorder(const char *capture_path) {
+    enum { TRIES = 200, TRY_EVERY_US = 10000 };
+    for (int i = 0; i < TRIES && !control_has_recorder(capture_path); i++)
+        usleep(TRY_EVERY_US);
+}
+
 int command_control(int count, char **words) {
     struct error error;
     AUTO_OPTIONS options;
@@ -18,7 +27,7 @@ int command_control(int count, char **words) {
     enum control_request request = !strcmp(command, "pause")    ? CONTROL_PAUSE
                                    : !strcmp(command, "resume") ? CONTROL_RESUME
                                                                 : CONTROL_STOP;
-    return control_send(options.operands[0] ? options.operands[0] : DEFAULT_CAPTURE, request, &error)
-               ? 0
-               : fail_with(STATUS_BAD_INPUT, &error);
+    const char *capture_path = options.operands[0] ? options.operands[0] : DEFAULT_CAPTURE;
+    await_recorder(capture_path);
+    return control_send(capture_path, request, &error) ? 0 : fail_with(STATUS_BAD_INPUT, &error);
 }

@@ -43,6 +43,11 @@ bool control_post(int capture_fd, enum control_request request) {
     return control_tell(recorder, request);
 }
 
+bool control_has_recorder(const char *capture_path) {
+    AUTO_CLOSE int fd = open_regular(capture_path);
+    return fd >= 0 && holder_of(fd, LISTENING_BYTE) > 0;
+}
+
 bool control_send(const char *capture_path, enum control_request request, struct error *error) {
     AUTO_CLOSE int fd = open_regular(capture_path);
     pid_t recorder = fd < 0 ? 0 : holder_of(fd, LISTENING_BYTE);

@@ -21,5 +21,7 @@ enum recording_state control_state(int capture_fd);
 bool control_tell(pid_t recorder, enum control_request request);
 /* Does not wait. False if there is no recorder to tell. */
 bool control_post(int capture_fd, enum control_request request);
+/* Whether some recorder is writing that capture. */
+bool control_has_recorder(const char *capture_path);
 /* Returns once the recorder has done it. */
 bool control_send(const char *capture_path, enum control_request request, struct error *error);

@@ -130,6 +130,13 @@ class Control(Case):
                 self.assertEqual(recorder.wait(), 0)
                 self.assertIn("nothing is recording", self.whyslow("pause", engine, status=2).stderr)
 
+    def test_a_request_waits_for_a_recorder_that_is_starting(self):
+        request = self.start("resume", "late")
+        time.sleep(0.1)
+        self.whyslow("record", "--paused", "-o", "late", "sleep", 0.5)
+        self.assertEqual(request.wait(), 0)
+        self.assertGreater(Profile(self, "late").run["wall_s"], 0.2)
+
     def test_a_killed_recorder_never_leaves_the_program_stopped(self):
         server = self.server()
         for turn in range(8):

@@ -56,6 +56,12 @@ static bool is_done(struct control_page *page, enum control_request request) {
             (state == RECORDING_ON) == (request == CONTROL_RESUME));
 }
 
+bool control_has_recorder(const char *capture_path) {
+    AUTO_FREE char *name = name_for(identity_of_file(capture_path, -1));
+    AUTO_HANDLE mapping = OpenFileMappingA(FILE_MAP_READ, FALSE, name);
+    return mapping != NULL;
+}
+
 bool control_send(const char *capture_path, enum control_request request, struct error *error) {
     AUTO_FREE char *name = name_for(identity_of_file(capture_path, -1));
     __attribute__((cleanup(unmap_page))) struct control_desk desk;
