@@ -8,6 +8,7 @@
 #define STANDS_ALONE 0.05 /* a smaller suspicion joins the largest of its cause */
 #define OUTRANKS_WORK 0.2 /* the share from which a specific cause comes before plain work */
 #define LEAST_WALL_S 0.004
+#define MOST_OF_IT 0.7
 enum { FEWEST_SAMPLES = 8 };
 
 static bool is_users_stage(const struct profile_stage *stage) {
@@ -176,7 +177,17 @@ static double share_here(const struct wording *wording, uint32_t id) {
     return LESSER(here_s / wording->suspicion->wall_s, 1);
 }
 
-/* A cause that is spread over many functions is not pinned on the largest of them. */
+static double share_in_stage(const struct wording *wording, uint32_t id) {
+    const struct inquiry *inquiry = wording->inquiry;
+    double there_s = 0;
+    ARRAY_EACH (charge, inquiry->charges)
+        if (charge->stage == wording->finding->stage &&
+            (charge->suspicion == id || inquiry->suspicions.items[charge->suspicion].merged_into == id))
+            there_s += charge->wall_s;
+    return there_s / wording->suspicion->wall_s;
+}
+
+/* A cause that is spread over many functions or stages is not pinned on the largest of them. */
 static void describe(struct wording *wording, uint32_t id) {
     const struct profile *profile = wording->inquiry->profile;
     const struct profile_function *function =
@@ -198,10 +209,18 @@ static void describe(struct wording *wording, uint32_t id) {
     }
     wording->subject = largest;
     add_evidence(wording, "share_here", share);
-    if (share < 0.7 && !is_of_whole_program)
+    const struct profile_stage *stage = &profile->stages.items[wording->finding->stage];
+    double stage_share = share_in_stage(wording, id);
+    wording->finding->is_partly_in_stage = wording->finding->stage && stage->source != SOURCE_PHASE &&
+                                           stage_share < MOST_OF_IT && cause != CAUSE_WARM_UP;
+    if (share < MOST_OF_IT && !is_of_whole_program)
         buffer_format(&wording->explanation,
                       " %s of that time is in %.100s, and the rest is spread over other functions.",
                       percent_figure(share).text, largest);
+    else if (wording->finding->is_partly_in_stage && !is_of_whole_program)
+        buffer_format(&wording->explanation,
+                      " %s of that time is in %.100s, and the rest is in other stages.",
+                      percent_figure(stage_share).text, stage->name);
     else if (function->kind == FUNCTION_KIND_NAMED && function->name != largest && !is_of_whole_program)
         buffer_format(&wording->explanation, " The largest part is in %.100s.", function->name);
 }

@@ -60,6 +60,7 @@ struct profile_finding {
     uint32_t line_number;
     const char *source;
     bool is_in_instructions; /* of the place's function, so that its annotation shows more */
+    bool is_partly_in_stage; /* much of it is in others */
     const char *headline, *explanation, *advice;
     struct evidence evidence[MOST_EVIDENCE + 1];
     struct spread spread; /* of its wall time */

@@ -40,6 +40,12 @@ class ScriptFindings(ScriptCase):
         finding = self.assert_blames(self.scene("garbage"), "allocation", "builds", line("collects"))
         self.assertIn("collector", finding["headline"])
 
+    def test_a_finding_that_spans_stages_is_not_pinned_on_one(self):
+        profile = self.arrays("two_temporaries")
+        finding = next(each for each in profile.report["findings"] if each["cause"] == "page-faults")
+        self.assertRegex(finding["explanation"], r"[3-6]\d% of that time is in numpy.\w+, and the rest is in other stages")
+        self.assertIn("partly in numpy.", self.whyslow("report", profile.capture).stdout)
+
     def test_a_pools_jobs_are_stages_and_a_collection_is_its_own_threads(self):
         profile = self.scene("pooled")
         self.assertGreater(profile.stage("bottom")["cpu_s"], 0.25)

@@ -36,6 +36,12 @@ def temporaries():
         np.ones(6_000_000)  # fresh
 
 
+def two_temporaries():
+    for _ in turns(0.8):
+        np.ones(6_000_000)
+        np.arange(6_000_000)
+
+
 def whole_arrays():
     values = image[:300].ravel().astype(np.float32)
     for _ in turns(0.5):

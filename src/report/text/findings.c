@@ -60,7 +60,7 @@ static void print_finding(const struct profile *profile, size_t index, struct sc
                   profile->run.wall_s == profile->run.whole_wall_s ? "the run" : "this time");
     if (finding->stage && stage->source != SOURCE_PHASE && !strstr(finding->headline, stage->name)) {
         AUTO_FREE char *name = fitted(stage->name, FIT_NAME, screen->width / 5);
-        buffer_format(&ending, ", in %s", name);
+        buffer_format(&ending, ", %sin %s", finding->is_partly_in_stage ? "partly " : "", name);
     }
     buffer_append(&ending, ")");
     AUTO_FREE char *number = format_text("%zu. ", index + 1);
