@@ -65,6 +65,13 @@ class Regions(Case):
     def test_in_a_library_that_comes_and_goes(self):
         self.assert_regions(self.record(program("opens_opencv.c"), program("regions.cpp", *AS_LIBRARY, *self.FLAGS)), 20)
 
+    def test_what_a_stripped_class_calls_is_part_of_its_region(self):
+        profile = self.record(program("regions.cpp", *self.FLAGS), "hidden")
+        self.assertEqual([profile.stage(name)["calls"] for name in ("cv::LineSegmentDetectorImpl::detect", "cv::GaussianBlur")],
+                         [10, 10])
+        nameless = [row for row in profile.report["stages"] if row["name"].startswith("libopencv")]
+        self.assertLess(sum(row["wall_s"] for row in nameless), 0.02)
+
     def test_opencv_still_writes_its_own_trace(self):
         self.assert_regions(self.record(program("regions.cpp", *self.FLAGS), env={"OPENCV_TRACE": "1"}), 10)
         events = [line[0] for path in self.folder.glob("OpenCVTrace-*.txt") for line in path.read_text().splitlines()]

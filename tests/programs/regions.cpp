@@ -30,6 +30,19 @@ extern "C" int play(int, char **) {
     return caught != 10;
 }
 
+// The detector's class has no symbols, and it calls both functions itself.
+static int play_hidden() {
+    cv::Mat noise(480, 640, CV_8U), large, blurred, lines;
+    cv::randu(noise, 0, 255);
+    cv::Ptr<cv::LineSegmentDetector> detector = cv::createLineSegmentDetector(cv::LSD_REFINE_NONE, 0.3, 3);
+    for (int i = 0; i < 10; i++) {
+        cv::resize(noise, large, {}, 3, 3);
+        cv::GaussianBlur(noise, blurred, {3, 3}, 0);
+        detector->detect(large, lines);
+    }
+    return 0;
+}
+
 int main(int count, char **words) {
-    return play(count, words);
+    return count > 1 ? play_hidden() : play(count, words);
 }

@@ -150,6 +150,8 @@ static void enter_frame(const struct profile *profile, uint32_t node, struct sta
         facts->is_in_pool = facts->is_under_pool = true;
     } else if (facts->user && !facts->is_under_pool &&
                (!facts->library_call || is_better_call(profile, facts->library_call, node))) {
+        if (!facts->library_call)
+            facts->is_call_nameless = function->kind != FUNCTION_KIND_NAMED;
         facts->library_call = node;
     }
 }

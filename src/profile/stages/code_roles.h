@@ -24,6 +24,7 @@ struct stack_facts {
     uint32_t script;       /* the node of its innermost Python frame */
     uint32_t device_call;  /* the node of the OpenCL or GL call that it is in */
     uint8_t role, job_depth, chore;
+    bool is_call_nameless; /* what the user called is stripped, as a class behind an interface often is */
     bool is_pool_thread, is_driver_thread, is_loading;
     bool is_in_pool, is_under_pool; /* the latter: with no code of the user's below that */
 };

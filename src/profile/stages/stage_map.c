@@ -88,8 +88,18 @@ static uint32_t library_stage(struct stage_map *map, uint32_t node) {
     return id ? id : stage_map_add(map, SOURCE_LIBRARY, name);
 }
 
+static uint32_t timed_context(const struct stage_map *map, const struct mapped_sample *sample) {
+    const struct mapped_call *call = call_at(map, sample->lane, sample->seen_ns);
+    return call ? call->context : 0;
+}
+
+static bool ends_in_region(const struct stage_map *map, uint32_t context) {
+    return map->stages.items[map->contexts.items[context].stage].source == SOURCE_REGION;
+}
+
 /* A region may cover only a part of its function, or only some overloads. Then samples tell more. */
-static void distrust_partial_regions(struct stage_map *map, const uint32_t *library_stages) {
+static void distrust_partial_regions(struct stage_map *map, const struct stack_facts *facts,
+                                     const uint32_t *library_stages) {
     struct tally {
         double all, outside;
     };
@@ -98,9 +108,11 @@ static void distrust_partial_regions(struct stage_map *map, const uint32_t *libr
         uint32_t stage = library_stages[sample->node];
         if (map->stages.items[stage].source != SOURCE_REGION || sample->state > STATE_KERNEL)
             continue;
-        const struct mapped_call *call = call_at(map, sample->lane, sample->seen_ns);
+        uint32_t timed = timed_context(map, sample);
+        if (facts[sample->node].is_call_nameless && ends_in_region(map, timed))
+            continue;
         tallies[stage].all++;
-        tallies[stage].outside += !call || !context_has(map, call->context, stage);
+        tallies[stage].outside += !context_has(map, timed, stage);
     }
     for (size_t id = 1; id < map->stages.count; id++)
         if (tallies[id].outside > 3 + 0.05 * tallies[id].all)
@@ -139,11 +151,6 @@ static bool are_named_alike(struct stage_map *map, uint32_t one, uint32_t other)
     return known - 1 >= SAME_WHEN_SHORT;
 }
 
-static uint32_t timed_context(const struct stage_map *map, const struct mapped_sample *sample) {
-    const struct mapped_call *call = call_at(map, sample->lane, sample->seen_ns);
-    return call ? call->context : 0;
-}
-
 /* Marks come first, then what the stack shows, and then a region, which lies within a library call. */
 static uint32_t own_context(struct stage_map *map, const struct mapped_sample *sample,
                             const struct stack_facts *facts, uint32_t library) {
@@ -151,15 +158,17 @@ static uint32_t own_context(struct stage_map *map, const struct mapped_sample *s
     if (map->lanes.items[sample->lane].is_drivers && !timed)
         return 0;
     struct stage_context last = map->contexts.items[timed];
-    bool ends_in_region = map->stages.items[last.stage].source == SOURCE_REGION;
-    uint32_t context = context_append(map, ends_in_region ? last.parent : timed, facts->wanted, TENURE_OWN);
+    bool is_in_region = ends_in_region(map, timed);
+    /* The region has the name that the stack lacks. The first names there are of what it calls. */
+    library = is_in_region && facts->is_call_nameless ? 0 : library;
+    uint32_t context = context_append(map, is_in_region ? last.parent : timed, facts->wanted, TENURE_OWN);
     uint32_t innermost = map->contexts.items[context].stage;
     bool is_named_otherwise = context && library && map->stages.items[innermost].source != SOURCE_MARKED &&
                               are_named_alike(map, library, innermost);
     if (library != last.stage && !is_named_otherwise)
         context = context_extend(map, (struct stage_context){context, library});
     last.parent = context;
-    context = ends_in_region ? context_extend(map, last) : context;
+    context = is_in_region ? context_extend(map, last) : context;
     return context ? context
                    : context_extend(map, (struct stage_context){0, phase_stage(map, sample, facts)});
 }
@@ -238,7 +247,7 @@ static void place_samples(const struct capture *capture, const struct device_cal
             library_stages[node] = facts[node].library_call == node
                                        ? library_stage(map, node)
                                        : library_stages[facts[node].library_call];
-    distrust_partial_regions(map, library_stages);
+    distrust_partial_regions(map, facts, library_stages);
     if (capture->commands.count)
         find_driver_threads(map, facts);
     ARRAY_EACH (call, *device_calls)
