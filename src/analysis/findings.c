@@ -169,7 +169,7 @@ static double share_here(const struct wording *wording, uint32_t id) {
     double here_s = 0;
     ARRAY_EACH (charge, inquiry->charges) {
         bool is_own = charge->suspicion == id;
-        if ((is_own || inquiry->suspicions.items[charge->suspicion].merged_into == id) &&
+        if (is_charged_to(inquiry, charge, id) &&
             ((is_own && is_of_library) || node_function(inquiry->profile, charge->place) == function ||
              (call && node_function(inquiry->profile, inquiry->facts[charge->place].library_call) == call)))
             here_s += charge->wall_s;
@@ -181,8 +181,7 @@ static double share_in_stage(const struct wording *wording, uint32_t id) {
     const struct inquiry *inquiry = wording->inquiry;
     double there_s = 0;
     ARRAY_EACH (charge, inquiry->charges)
-        if (charge->stage == wording->finding->stage &&
-            (charge->suspicion == id || inquiry->suspicions.items[charge->suspicion].merged_into == id))
+        if (charge->stage == wording->finding->stage && is_charged_to(inquiry, charge, id))
             there_s += charge->wall_s;
     return there_s / wording->suspicion->wall_s;
 }

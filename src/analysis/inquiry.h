@@ -87,6 +87,13 @@ struct inquiry {
     for (struct spot *spot = &(inquiry)->spots.items[(loop)->first_spot]; spot->studied;                     \
          spot = &(inquiry)->spots.items[spot->next])
 
+/* Directly, or through a smaller suspicion that has joined it. */
+static inline bool is_charged_to(const struct inquiry *inquiry, const struct charge *charge,
+                                 uint32_t suspicion) {
+    return charge->suspicion == suspicion ||
+           inquiry->suspicions.items[charge->suspicion].merged_into == suspicion;
+}
+
 static inline bool is_running(const struct profile_sample *sample) {
     return sample->state <= STATE_KERNEL;
 }

@@ -6,7 +6,7 @@ import subprocess
 import unittest
 from pathlib import Path
 
-from harness import TESTS, Case, Profile, engines, line_of, program
+from harness import TESTS, Case, Profile, engines, line_of, needs_root, program
 
 MEMORY = {"strided-access", "irregular-access", "memory-bandwidth", "false-sharing"}
 PLAIN_WORK = {"scalar-compute", "vector-compute"}
@@ -107,6 +107,14 @@ class MemoryFindings(FindingsCase):
         for engine, (prefix, options) in engines().items():
             with self.subTest(engine):
                 self.first(self.scene("faults", prefix=prefix, options=options), "page-faults", "touch")
+
+    @needs_root
+    def test_a_mapped_file_is_not_called_fresh_memory(self):
+        self.assertIn("MAP_POPULATE", self.first(self.scene("mapped"), "page-faults")["advice"])
+        fresh = self.first(self.scene("faults"), "page-faults")
+        self.assertNotIn("file", fresh["headline"] + fresh["explanation"])
+        unsure = self.first(self.scene("mapped", options=["--engine", "timer"]), "page-faults")
+        self.assertIn("mapped file would look the same", unsure["explanation"])
 
     @needs_two_cpus
     def test_counters_on_one_line_on_two_and_in_one_place(self):

@@ -137,6 +137,17 @@ SCENE(faults) {
     }
 }
 
+SCENE(mapped) {
+    int fd = open("/proc/self/exe", O_RDONLY);
+    size_t size = (size_t)lseek(fd, 0, SEEK_END);
+    FOR_SECONDS (0.5) {
+        const volatile char *pages = mmap(NULL, size, PROT_READ, MAP_PRIVATE, fd, 0);
+        for (size_t at = 0; at < size; at += 4096)
+            (void)pages[at];
+        munmap((void *)pages, size);
+    }
+}
+
 SCENE(small_reads) {
     int fd = open("/dev/zero", O_RDONLY);
     char bytes[3];
@@ -281,11 +292,16 @@ SCENE(checksums) {
 int main(int count, char **words) {
 #define ROW(name)                                                                                            \
     { #name, name }
-    static const struct scene scenes[] = {
-        ROW(grid),   ROW(scattered),    ROW(stream),       ROW(crunch),     ROW(remainders),
-        ROW(powers), ROW(copies),       ROW(allocations),  ROW(faults),     ROW(small_reads),
-        ROW(naps),   ROW(awaits_input), ROW(idle_helpers), ROW(locks),      ROW(spins),
-        ROW(uneven), ROW(crowded),      ROW(counters),     ROW(cold_start), ROW(checksums),
-        {0}};
+    static const struct scene scenes[] = {ROW(grid),         ROW(scattered),
+                                          ROW(stream),       ROW(crunch),
+                                          ROW(remainders),   ROW(powers),
+                                          ROW(copies),       ROW(allocations),
+                                          ROW(faults),       ROW(small_reads),
+                                          ROW(naps),         ROW(awaits_input),
+                                          ROW(idle_helpers), ROW(locks),
+                                          ROW(spins),        ROW(uneven),
+                                          ROW(crowded),      ROW(counters),
+                                          ROW(cold_start),   ROW(checksums),
+                                          ROW(mapped),       {0}};
     return play_scene(scenes, count, words);
 }

@@ -16,6 +16,7 @@ struct wording {
     bool is_in_library, is_spread; /* the latter: over many functions */
     struct profile_finding *finding;
     struct buffer headline, explanation, advice;
+    bool keeps_advice; /* it holds for a script too */
 };
 
 void add_evidence(struct wording *wording, const char *name, double value);

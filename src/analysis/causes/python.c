@@ -204,7 +204,7 @@ void advise_script(struct wording *wording) {
             "OMP_NUM_THREADS=1.",
     };
     const char *own = advice[wording->suspicion->cause];
-    if (own && is_users_script(wording->inquiry, wording->sample->node)) {
+    if (own && !wording->keeps_advice && is_users_script(wording->inquiry, wording->sample->node)) {
         wording->advice.count = 0;
         buffer_append(&wording->advice, own);
     }

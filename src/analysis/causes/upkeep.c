@@ -2,6 +2,8 @@
 #include "analysis/causes/causes.h"
 #include "base/text.h"
 
+#include <math.h>
+
 #define SLOWEST_FAULT_S 2e-3 /* of a huge page, in a virtual machine */
 enum { FEWEST_MAJOR_FAULTS = 100, PAGE = 4096, MANY_PROCESSES = 50 };
 
@@ -56,17 +58,56 @@ void describe_allocation(struct wording *wording) {
                         "small objects from the stack or from one pool.");
 }
 
+enum pages { PAGES_UNKNOWN, PAGES_FRESH, PAGES_OF_FILE, PAGES_COUNT };
+
+/* Only the kernel's own frames tell. The outermost says the most: files and page tables get new pages too. */
+static enum pages pages_at(const struct profile *profile, uint32_t node) {
+    static const struct {
+        const char *part;
+        enum pages pages;
+    } signs[] = {{"filemap", PAGES_OF_FILE},  {"anon", PAGES_FRESH},        {"alloc_pages", PAGES_FRESH},
+                 {"clear_page", PAGES_FRESH}, {"pte_alloc", PAGES_UNKNOWN}, {"pmd_alloc", PAGES_UNKNOWN}};
+    enum pages pages = PAGES_UNKNOWN;
+    for (; node; node = profile->nodes.items[node].parent) {
+        const struct profile_function *function = &profile->functions.items[node_function(profile, node)];
+        if (function->kind != FUNCTION_KIND_KERNEL)
+            break;
+        for (size_t i = 0; i < COUNT_OF(signs); i++)
+            pages = strstr(function->name, signs[i].part) ? signs[i].pages : pages;
+    }
+    return pages;
+}
+
+/* NAN if there is no telling. */
+static double share_of_files(const struct wording *wording) {
+    const struct inquiry *inquiry = wording->inquiry;
+    uint32_t id = (uint32_t)(wording->suspicion - inquiry->suspicions.items);
+    double seconds[PAGES_COUNT] = {0};
+    ARRAY_EACH (charge, inquiry->charges)
+        if (is_charged_to(inquiry, charge, id))
+            seconds[pages_at(inquiry->profile, inquiry->profile->samples.items[charge->sample].node)] +=
+                charge->wall_s;
+    double known_s = seconds[PAGES_OF_FILE] + seconds[PAGES_FRESH];
+    return known_s > 0 ? seconds[PAGES_OF_FILE] / known_s : NAN;
+}
+
 void describe_page_faults(struct wording *wording) {
+    double of_files = share_of_files(wording);
+    bool is_of_file = wording->keeps_advice = of_files > 0.5;
     const double *gauges = gauges_of(wording->inquiry);
     double faults = gauges[COUNTER_MINOR_FAULTS], resident = gauges[COUNTER_RESIDENT_BYTES];
     bool repeats = faults * PAGE > 3 * resident || wording->suspicion->cpu_s > 4 * resident / 1e9;
-    buffer_format(&wording->headline, "%s touches fresh memory", wording->subject);
+    buffer_format(&wording->headline, is_of_file ? "%s faults in a mapped file" : "%s touches fresh memory",
+                  wording->subject);
     buffer_format(&wording->explanation,
-                  "The kernel maps and clears each page at its first use: the run had %s page faults",
-                  count_figure(faults).text);
+                  "The kernel maps %seach page at its first use: the run had %s page faults",
+                  is_of_file ? "" : "and clears ", count_figure(faults).text);
     if (resident > 0)
         buffer_format(&wording->explanation, ", and at most %s resident", bytes_figure(resident).text);
-    buffer_append(&wording->explanation, ".");
+    buffer_append(&wording->explanation, isnan(of_files) ? ". A mapped file would look the same."
+                                         : of_files > 0.25 && !is_of_file
+                                             ? ". Much of this time is for mapped files."
+                                             : ".");
     add_evidence(wording, "page_faults", faults);
     add_evidence(wording, "resident_bytes", resident);
     buffer_append(
@@ -74,6 +115,8 @@ void describe_page_faults(struct wording *wording) {
         wording->inquiry->profile->run.process_count >= MANY_PROCESSES
             ? "start fewer processes, and give each more to do: every one has to touch its libraries and its "
               "heap afresh."
+        : is_of_file ? "map the file once and keep it, with MAP_POPULATE if all of it is needed; or read it "
+                       "into a buffer that is used again."
         : profile_is_of_windows(wording->inquiry->profile)
             ? "keep the buffer and use it again: large blocks go back to the system when they are freed."
         : repeats ? "keep the buffer and use it again: large blocks go back to the kernel when they are "
