@@ -13,6 +13,7 @@ struct process {
     bool is_loading;         /* it has begun an exec, and has not yet been seen in the new program */
     uint64_t executed_at_ns;
     uint64_t written_layout; /* the id under which the regions were last written; 0 after a change */
+    uint64_t peak_bytes;     /* resident, as the gauges last read it */
     /* See mappings.h. */
     uint64_t reread_at_ns, reread_cost_ns, mappings_hash;
     bool has_stale_mappings;

@@ -82,7 +82,16 @@ static void read_cpus(const struct reading *reading) {
     }
 }
 
-static void add_process(pid_t pid, uint64_t sums[COUNTER_KIND_COUNT]) {
+/* A new peak counts, even if it came and went between two readings. */
+static uint64_t resident_bytes(struct process *process, const char *status) {
+    uint64_t peak = procfs_field(status, "\nVmHWM:") << 10;
+    bool is_new = peak > process->peak_bytes;
+    process->peak_bytes = peak;
+    return is_new ? peak : procfs_field(status, "\nVmRSS:") << 10;
+}
+
+static void add_process(struct process *process, uint64_t sums[COUNTER_KIND_COUNT]) {
+    pid_t pid = process->pid;
     struct task_status status;
     if (!procfs_status(pid, 0, &status))
         return;
@@ -90,7 +99,7 @@ static void add_process(pid_t pid, uint64_t sums[COUNTER_KIND_COUNT]) {
     AUTO_FREE char *transfers = read_system_text("/proc/%d/io", pid);
     sums[COUNTER_MINOR_FAULTS] += status.minor_faults;
     sums[COUNTER_MAJOR_FAULTS] += status.major_faults;
-    sums[COUNTER_RESIDENT_BYTES] += procfs_field(memory, "\nVmRSS:") << 10;
+    sums[COUNTER_RESIDENT_BYTES] += resident_bytes(process, memory);
     sums[COUNTER_SWAPPED_BYTES] += procfs_field(memory, "\nVmSwap:") << 10;
     sums[COUNTER_READ_BYTES] += procfs_field(transfers, "rchar:");
     sums[COUNTER_WRITTEN_BYTES] += procfs_field(transfers, "wchar:");
@@ -105,7 +114,7 @@ static void read_processes(const struct reading *reading, const struct tasks *ta
     struct process *process;
     for (size_t position = 0; (process = map_next_pointer(&tasks->processes, &position));)
         if (process->living_count || process->pid == tasks->first_pid)
-            add_process(process->pid, sums);
+            add_process(process, sums);
     put(reading, COUNTER_RESIDENT_BYTES, 0, sums[COUNTER_RESIDENT_BYTES]);
     put(reading, COUNTER_SWAPPED_BYTES, 0, sums[COUNTER_SWAPPED_BYTES]);
     for (enum counter_kind kind = COUNTER_MINOR_FAULTS; kind < COUNTER_KIND_COUNT; kind++)
