@@ -124,15 +124,24 @@ static uint64_t suspicion_key(const struct inquiry *inquiry, const struct profil
 
 static void charge_work(struct inquiry *inquiry) {
     AUTO_MAP contended = {0};
+    AUTO_MAP pages_by_stack = {0}; /* plus one */
     find_contended_places(inquiry, &contended);
     enum cause of_faults = cause_of_faults(inquiry);
     EACH_SAMPLE (sample, clue, inquiry) {
         if (!is_running(sample) || clue->is_spinning)
             continue;
         clue->cause = (uint8_t)cause_of_work(inquiry, sample, clue, &contended, of_faults);
-        if (clue->cause)
+        if (!clue->cause)
+            continue;
+        struct suspicion *suspicion =
             add_charge(inquiry, sample, clue->cause, suspicion_key(inquiry, sample, clue), clue->wall_s,
                        clue->wall_s * cause_kinds[clue->cause].saving);
+        if (clue->cause != CAUSE_PAGE_FAULTS)
+            continue;
+        uint32_t stack = sample->capture_stack;
+        if (!map_id(&pages_by_stack, stack))
+            map_put_id(&pages_by_stack, stack, 1 + pages_of_fault(inquiry->capture, stack));
+        suspicion->pages_s[map_id(&pages_by_stack, stack) - 1] += clue->wall_s;
     }
 }
 

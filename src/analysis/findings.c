@@ -97,6 +97,8 @@ static void gather_small_ones(struct inquiry *inquiry) {
         host->samples += suspicion->samples;
         host->weighted_threads += suspicion->weighted_threads;
         host->weighted_cpus += suspicion->weighted_cpus;
+        for (enum pages pages = 0; pages < PAGES_COUNT; pages++)
+            host->pages_s[pages] += suspicion->pages_s[pages];
         suspicion->merged_into = (uint32_t)(host - inquiry->suspicions.items);
     }
 }

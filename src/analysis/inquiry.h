@@ -53,10 +53,13 @@ struct charge {
     double wall_s, pull; /* the latter decides which place stands for the suspicion */
 };
 
+enum pages { PAGES_UNKNOWN, PAGES_FRESH, PAGES_OF_FILE, PAGES_COUNT };
+
 struct suspicion {
     enum cause cause;
     double wall_s, saving_s, cpu_s;
     double weighted_threads, weighted_cpus; /* sums, for causes that need averages by wall time */
+    double pages_s[PAGES_COUNT];            /* for page faults: what they were for */
     uint32_t samples;
     uint32_t merged_into; /* an id */
 };

@@ -38,6 +38,12 @@ uint32_t names_place_at(const struct module_names *names, uint64_t address) {
     return is_found ? names->addresses.items[before - 1].place : 0;
 }
 
+const char *names_function_at(const struct module_names *names, uint64_t address) {
+    uint32_t place = names_place_at(names, address);
+    return place ? names_text(names, names->functions.items[names->places.items[place - 1].function - 1].name)
+                 : "";
+}
+
 const struct studied_address *names_study_at(const struct module_names *names, uint64_t address) {
     size_t before = ARRAY_COUNT_AT_MOST(names->studied, address);
     return before && names->studied.items[before - 1].address == address ? &names->studied.items[before - 1]

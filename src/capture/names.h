@@ -83,6 +83,8 @@ uint32_t names_add_function(struct module_names *names, const char *name, const 
 uint32_t names_add_place(struct module_names *names, struct place place);
 /* 0 if the address has no name. */
 uint32_t names_place_at(const struct module_names *names, uint64_t address);
+/* The innermost function there, or "". */
+const char *names_function_at(const struct module_names *names, uint64_t address);
 
 /* NULL if its code could not be read. */
 const struct studied_address *names_study_at(const struct module_names *names, uint64_t address);

@@ -110,7 +110,9 @@ class MemoryFindings(FindingsCase):
 
     @needs_root
     def test_a_mapped_file_is_not_called_fresh_memory(self):
-        self.assertIn("MAP_POPULATE", self.first(self.scene("mapped"), "page-faults")["advice"])
+        profile = self.scene("mapped")
+        self.assertIn("MAP_POPULATE", self.first(profile, "page-faults")["advice"])
+        self.assertIn("faults in a mapped file", self.whyslow("report", profile.capture).stdout)
         fresh = self.first(self.scene("faults"), "page-faults")
         self.assertNotIn("file", fresh["headline"] + fresh["explanation"])
         unsure = self.first(self.scene("mapped", options=["--engine", "timer"]), "page-faults")

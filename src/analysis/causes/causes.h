@@ -55,6 +55,7 @@ void describe_false_sharing(struct wording *wording);
 /* upkeep.c */
 /* What a sample in the kernel, and in no system call, is due to. */
 enum cause cause_of_faults(const struct inquiry *inquiry);
+enum pages pages_of_fault(const struct capture *capture, uint32_t stack);
 void describe_copying(struct wording *wording);
 void describe_allocation(struct wording *wording);
 void describe_page_faults(struct wording *wording);

@@ -14,14 +14,9 @@
 static bool is_dispatching(const struct capture *capture, uint32_t stack) {
     const struct frame *frame = capture_innermost_frame(capture, stack);
     const struct capture_module *module = frame ? capture_module(capture, frame->module) : NULL;
-    uint32_t place =
-        module && module->record.python_version ? names_place_at(&module->names, frame->address) : 0;
-    const struct module_names *names = place ? &module->names : NULL;
-    return place ? starts_with(
-                       names_text(names,
-                                  names->functions.items[names->places.items[place - 1].function - 1].name),
-                       "_TAIL_CALL_")
-                 : module && module->record.kind == MODULE_PYTHON;
+    const char *name =
+        module && module->record.python_version ? names_function_at(&module->names, frame->address) : "";
+    return *name ? starts_with(name, "_TAIL_CALL_") : module && module->record.kind == MODULE_PYTHON;
 }
 
 static uint32_t script_line(const struct inquiry *inquiry, uint32_t node) {

@@ -58,56 +58,46 @@ void describe_allocation(struct wording *wording) {
                         "small objects from the stack or from one pool.");
 }
 
-enum pages { PAGES_UNKNOWN, PAGES_FRESH, PAGES_OF_FILE, PAGES_COUNT };
-
 /* Only the kernel's own frames tell. The outermost says the most: files and page tables get new pages too. */
-static enum pages pages_at(const struct profile *profile, uint32_t node) {
+enum pages pages_of_fault(const struct capture *capture, uint32_t stack) {
     static const struct {
         const char *part;
         enum pages pages;
     } signs[] = {{"filemap", PAGES_OF_FILE},  {"anon", PAGES_FRESH},        {"alloc_pages", PAGES_FRESH},
                  {"clear_page", PAGES_FRESH}, {"pte_alloc", PAGES_UNKNOWN}, {"pmd_alloc", PAGES_UNKNOWN}};
     enum pages pages = PAGES_UNKNOWN;
-    for (; node; node = profile->nodes.items[node].parent) {
-        const struct profile_function *function = &profile->functions.items[node_function(profile, node)];
-        if (function->kind != FUNCTION_KIND_KERNEL)
+    for (const struct frame *frame; (frame = capture_innermost_frame(capture, stack));
+         stack = capture->stacks.items[stack].parent) {
+        const struct capture_module *module = capture_module(capture, frame->module);
+        if (!module || module->record.kind != MODULE_KERNEL)
             break;
         for (size_t i = 0; i < COUNT_OF(signs); i++)
-            pages = strstr(function->name, signs[i].part) ? signs[i].pages : pages;
+            pages = strstr(names_function_at(&module->names, frame_running_address(frame)), signs[i].part)
+                        ? signs[i].pages
+                        : pages;
     }
     return pages;
 }
 
-/* NAN if there is no telling. */
-static double share_of_files(const struct wording *wording) {
-    const struct inquiry *inquiry = wording->inquiry;
-    uint32_t id = (uint32_t)(wording->suspicion - inquiry->suspicions.items);
-    double seconds[PAGES_COUNT] = {0};
-    ARRAY_EACH (charge, inquiry->charges)
-        if (is_charged_to(inquiry, charge, id))
-            seconds[pages_at(inquiry->profile, inquiry->profile->samples.items[charge->sample].node)] +=
-                charge->wall_s;
-    double known_s = seconds[PAGES_OF_FILE] + seconds[PAGES_FRESH];
-    return known_s > 0 ? seconds[PAGES_OF_FILE] / known_s : NAN;
-}
-
 void describe_page_faults(struct wording *wording) {
-    double of_files = share_of_files(wording);
+    const double *pages_s = wording->suspicion->pages_s;
+    double known_s = pages_s[PAGES_OF_FILE] + pages_s[PAGES_FRESH],
+           of_files = known_s > 0 ? pages_s[PAGES_OF_FILE] / known_s : NAN;
     bool is_of_file = wording->keeps_advice = of_files > 0.5;
     const double *gauges = gauges_of(wording->inquiry);
     double faults = gauges[COUNTER_MINOR_FAULTS], resident = gauges[COUNTER_RESIDENT_BYTES];
     bool repeats = faults * PAGE > 3 * resident || wording->suspicion->cpu_s > 4 * resident / 1e9;
     buffer_format(&wording->headline, is_of_file ? "%s faults in a mapped file" : "%s touches fresh memory",
                   wording->subject);
+    const char *doubt = isnan(of_files)                  ? " (a mapped file would look the same)"
+                        : of_files > 0.25 && !is_of_file ? " (many of these are a mapped file's)"
+                                                         : "";
     buffer_format(&wording->explanation,
-                  "The kernel maps %seach page at its first use: the run had %s page faults",
-                  is_of_file ? "" : "and clears ", count_figure(faults).text);
+                  "The kernel maps %seach page at its first use%s: the run had %s page faults",
+                  is_of_file ? "" : "and clears ", doubt, count_figure(faults).text);
     if (resident > 0)
         buffer_format(&wording->explanation, ", and at most %s resident", bytes_figure(resident).text);
-    buffer_append(&wording->explanation, isnan(of_files) ? ". A mapped file would look the same."
-                                         : of_files > 0.25 && !is_of_file
-                                             ? ". Much of this time is for mapped files."
-                                             : ".");
+    buffer_append(&wording->explanation, ".");
     add_evidence(wording, "page_faults", faults);
     add_evidence(wording, "resident_bytes", resident);
     buffer_append(
