@@ -25,8 +25,15 @@ static double resonance(double period_ns, double loop_rate_hz) {
     return worst;
 }
 
+/* It skips those from which no candidate would be far enough from the round one. */
+static uint64_t draw_default_period_ns(uint64_t *seed) {
+    const uint64_t percent = 1000000000 / DEFAULT_RATE_HZ / 100;
+    uint64_t period = 90 * percent + random_below(seed, 20 * percent);
+    return period < 97 * percent ? period : period + 3 * percent;
+}
+
 uint64_t choose_period_ns(double rate_hz, uint64_t seed) {
-    uint64_t asked = (uint64_t)(1e9 / rate_hz), best = asked;
+    uint64_t asked = rate_hz > 0 ? (uint64_t)(1e9 / rate_hz) : draw_default_period_ns(&seed), best = asked;
     double least_resonance = 2;
     for (int i = 0; i < CANDIDATES; i++) {
         uint64_t period = asked + random_below(&seed, asked / 50);

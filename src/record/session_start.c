@@ -276,13 +276,12 @@ int session_start(const struct session_options *options, struct session *session
     if (!relay_init(&session->relay, !options->running, error))
         return STATUS_OWN_FAILURE;
     struct error no_agent;
-    struct engine_request request = {
-        .running = options->running,
-        .period_ns = choose_period_ns(options->rate_hz > 0 ? options->rate_hz : DEFAULT_RATE_HZ, now_ns()),
-        .may_lower_rate = options->rate_hz == 0,
-        .events = options->events,
-        .agent = &session->agent,
-        .relay = &session->relay};
+    struct engine_request request = {.running = options->running,
+                                     .period_ns = choose_period_ns(options->rate_hz, now_ns()),
+                                     .may_lower_rate = options->rate_hz == 0,
+                                     .events = options->events,
+                                     .agent = &session->agent,
+                                     .relay = &session->relay};
     request.agent_obstacle = prepare_agent(session, request.period_ns, &no_agent);
     if (!gl_link_open(&session->options.gl, session->agent.channel, &session->agent.preload,
                       request.agent_obstacle, &session->gl, error))

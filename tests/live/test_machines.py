@@ -76,6 +76,10 @@ class Machines(Case):
         script = 'echo 3000 > limit && mount --bind limit /proc/sys/kernel/perf_event_max_sample_rate && exec "$@"'
         done = self.whyslow("-F", 5000, "true", prefix=[*IN_NEW_MOUNTS, "sh", "-c", script, "sh"], status=125)
         self.assertIn("-F 3000", done.stderr)
+        low = [*IN_NEW_MOUNTS, "sh", "-c", script.replace("3000", "500"), "sh"]
+        run = self.record(program("shapes.c"), "shares", prefix=low).run
+        self.assertEqual(run["engine"], "perf")
+        self.assertAlmostEqual(run["rate_hz"], 450, delta=60)
 
     @needs_namespaces
     def test_a_cpu_limit_and_the_frequency_from_made_up_files(self):

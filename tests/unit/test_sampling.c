@@ -7,8 +7,9 @@
 TEST(the_period_sees_every_phase_of_a_frame_loop) {
     static const double loop_rates_hz[] = {24, 30, 59.94, 60, 100, 120, 144, 250, 1000};
     for (uint64_t seed = 0; seed < 50; seed++) {
-        uint64_t period = choose_period_ns(DEFAULT_RATE_HZ, seed);
-        assert_in_range(period, MILLISECOND, MILLISECOND * 102 / 100);
+        uint64_t period = choose_period_ns(seed % 2 ? 1000 : 0, seed);
+        assert_in_range(period, (seed % 2 ? 1000 : 900) * MICROSECOND,
+                        (seed % 2 ? 1020 : 1153) * MICROSECOND);
         for (size_t loop = 0; loop < COUNT_OF(loop_rates_hz); loop++) {
             int in_first_tenth = 0;
             for (uint64_t sample = 0; sample < 1000; sample++)
@@ -16,6 +17,15 @@ TEST(the_period_sees_every_phase_of_a_frame_loop) {
                     (uint64_t)(ns_seconds(sample * period) * loop_rates_hz[loop] * 10) % 10 == 0;
             assert_in_range(in_first_tenth, 80, 120);
         }
+    }
+}
+
+TEST(no_loop_is_in_step_with_the_default_period_in_most_runs) {
+    for (uint64_t loop_ns = 900 * MICROSECOND; loop_ns < 1150 * MICROSECOND; loop_ns += 25 * MICROSECOND) {
+        int in_step = 0;
+        for (uint64_t seed = 0; seed < 100; seed++)
+            in_step += choose_period_ns(0, seed) - loop_ns * 99 / 100 < loop_ns / 50;
+        assert_in_range(in_step, 0, 30);
     }
 }
 
@@ -43,5 +53,6 @@ TEST(a_ring_under_pressure_gets_relief) {
     assert_int_equal(after_samples(&policy, 0, 0, SECOND), COPY_LARGE);
 }
 
-RUN_TESTS(CASE(the_period_sees_every_phase_of_a_frame_loop), CASE(the_copy_shrinks_slowly_and_grows_at_once),
-          CASE(a_ring_under_pressure_gets_relief))
+RUN_TESTS(CASE(the_period_sees_every_phase_of_a_frame_loop),
+          CASE(no_loop_is_in_step_with_the_default_period_in_most_runs),
+          CASE(the_copy_shrinks_slowly_and_grows_at_once), CASE(a_ring_under_pressure_gets_relief))

@@ -2,6 +2,7 @@
 
 #include "base/clock.h"
 #include "base/file.h"
+#include "record/period.h"
 
 #include <errno.h>
 #include <sys/ioctl.h>
@@ -235,8 +236,20 @@ static size_t wanted_ring_size(const struct perf_events *events) {
     return size;
 }
 
-static bool is_allowed_rate(uint64_t period_ns, struct error *error) {
+/* The kernel lowers it by itself where interrupts are slow. */
+static long long highest_rate_hz(void) {
     long long limit = read_system_number("/proc/sys/kernel/perf_event_max_sample_rate", INT32_MAX);
+    return GREATER(limit, 1);
+}
+
+static uint64_t period_for(const struct engine_request *request) {
+    long long limit = highest_rate_hz();
+    bool is_too_short = request->may_lower_rate && SECOND / request->period_ns >= (uint64_t)limit;
+    return is_too_short ? choose_period_ns((double)limit, now_ns()) : request->period_ns;
+}
+
+static bool is_allowed_rate(uint64_t period_ns, struct error *error) {
+    long long limit = highest_rate_hz();
     return SECOND / period_ns <= (uint64_t)limit || FAIL(error,
                                                          "this kernel allows %lld samples a second. Use -F "
                                                          "%lld, or raise kernel.perf_event_max_sample_rate.",
@@ -246,7 +259,7 @@ static bool is_allowed_rate(uint64_t period_ns, struct error *error) {
 bool perf_events_open(const struct engine_request *request, struct perf_events *events,
                       enum engine_failure *failure, struct error *error) {
     *events = (struct perf_events){.arch = arch_of_host(sizeof(void *)),
-                                   .period_ns = request->period_ns,
+                                   .period_ns = period_for(request),
                                    .is_attached = request->running,
                                    .reports_totals = request->agent_obstacle};
     pid_t pid = request->running ? request->running : request->seed;
@@ -258,7 +271,7 @@ bool perf_events_open(const struct engine_request *request, struct perf_events *
     size_sample_rings(events, wanted_ring_size(events));
     if (!probe_kernel(events, pid, error))
         return false;
-    if (!is_allowed_rate(request->period_ns, error) || !probe_chosen(events, &request->events, pid, error)) {
+    if (!is_allowed_rate(events->period_ns, error) || !probe_chosen(events, &request->events, pid, error)) {
         *failure = ENGINE_MISUSED;
         return false;
     }

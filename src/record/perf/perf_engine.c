@@ -52,6 +52,7 @@ static struct engine *start(const struct engine_request *request, enum engine_fa
         destroy(&perf->engine);
         return NULL;
     }
+    perf->engine.period_ns = events->period_ns;
     uint64_t clock_offset_ns = procfs_clock_offset_ns();
     ARRAY_EACH (cpu, events->cpus) {
         for (int role = 0; role < RING_COUNT; role++) {

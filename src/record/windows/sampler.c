@@ -24,7 +24,7 @@ void sampler_init(struct family *family, const struct guardian *guardian, double
                   struct sampler *sampler) {
     *sampler = (struct sampler){family,
                                 guardian,
-                                choose_period_ns(rate_hz > 0 ? rate_hz : DEFAULT_RATE_HZ, now_ns()),
+                                choose_period_ns(rate_hz, now_ns()),
                                 rate_hz > 0,
                                 reallocate(NULL, LARGEST_STACK, 1),
                                 .random_state = now_ns()};
