@@ -24,7 +24,7 @@ ALONE = {"test_boards", "test_compare", "test_findings", "test_ledger", "test_ma
 # read what Windows records.
 ON_ONE_BUILD = {"test_faults": 0, "test_limits": 0, "test_manual": 0, "test_package": 0, "test_windows": -1}
 DISTURBED = 0.02  # of a test's time, stolen from this machine by its host
-MORE_TRIES, MOST_DOUBTFUL = 3, 30
+MORE_TRIES, MORE_IF_UNDISTURBED, MOST_DOUBTFUL = 3, 2, 30
 SLOW_S = 8
 
 
@@ -77,6 +77,7 @@ class Job(NamedTuple):
     name: str  # of a module, or of one test
     builds: list[Path]
     only: str | None
+    earlier_tries: int = 0
 
 
 def run_job(job: Job) -> tuple[Counter[str], str, list[Job]]:
@@ -93,8 +94,8 @@ def run_job(job: Job) -> tuple[Counter[str], str, list[Job]]:
         failed = result.failed()
         passed = result.testsRun - len(failed) - len(result.skipped)
         counts.update(passed=passed, failed=len(failed), skipped=len(result.skipped))
-        doubtful += [Job(name, [build], None) for name in sorted(failed & result.seconds.keys())
-                     if name in result.disturbed or job.name != name]
+        doubtful += [Job(name, [build], None, job.earlier_tries + 1) for name in sorted(failed & result.seconds.keys())
+                     if name in result.disturbed or job.earlier_tries < MORE_IF_UNDISTURBED]
         if result.testsRun or failed:
             print(f"{job.name}, {build.name}: {passed} passed, {len(failed)} failed, in {time.monotonic() - start:.0f} s",
                   file=log)

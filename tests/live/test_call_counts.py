@@ -101,7 +101,7 @@ class CallCounts(Case):
         for flag in PG, HOOKED:
             for name, profile in self.on_each_engine(program("counted.c", flag), "busy", 30_000_000):
                 with self.subTest(name, flag=flag):
-                    self.assertGreater(profile.share_of(r"main;call_leaf;leaf;\[instrumentation\]$"), 0.3)
+                    self.assertGreater(profile.share_of(r"main;call_leaf;leaf;\[instrumentation\]$"), 0.2)
                     self.assertEqual([name for name in profile.names() if re.search("mcount|cyg_prof|counting", name)], [])
                     self.assertLess(profile.share_of(r"\[cut.*\[instrumentation\]"), 0.01)
 

@@ -78,7 +78,7 @@ class MemoryFindings(FindingsCase):
         evidence = self.scene("stream", 128 << 20, env=own_cache).report["findings"][0]["evidence"]
         [measured] = Path("cache").rglob("bandwidth-*")
         doubts = {}
-        for times_faster in 2, 4, 8, 60:  # the rate moves from run to run, but one of the first three must land
+        for times_faster in 2, 3, 4, 6, 8, 60:  # the rate moves twofold from run to run, but one of the first five must land
             measured.write_text(f"{times_faster * evidence['bytes_per_s']:.0f}\n")
             finding = self.scene("stream", 128 << 20, env=own_cache).report["findings"][0]
             if "Memory may hold it up" in finding["explanation"]:

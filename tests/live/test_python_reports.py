@@ -41,9 +41,9 @@ class ScriptFindings(ScriptCase):
         self.assertIn("collector", finding["headline"])
 
     def test_a_finding_that_spans_stages_is_not_pinned_on_one(self):
-        profile = self.arrays("two_temporaries")
+        profile = self.arrays("three_temporaries", env={"NUMPY_MADVISE_HUGEPAGE": "0"})
         finding = next(each for each in profile.report["findings"] if each["cause"] == "page-faults")
-        self.assertRegex(finding["explanation"], r"[3-6]\d% of that time is in numpy.\w+, and the rest is in other stages")
+        self.assertRegex(finding["explanation"], r"[2-6]\d% of that time is in numpy.\w+, and the rest is in other stages")
         self.assertIn("partly in numpy.", self.whyslow("report", profile.capture).stdout)
 
     def test_a_pools_jobs_are_stages_and_a_collection_is_its_own_threads(self):

@@ -36,9 +36,10 @@ def temporaries():
         np.ones(6_000_000)  # fresh
 
 
-def two_temporaries():
+def three_temporaries():
     for _ in turns(0.8):
         np.ones(6_000_000)
+        np.full(6_000_000, 2.0)
         np.arange(6_000_000)
 
 
