@@ -113,7 +113,7 @@ class Boards(Case):
         self.assertRegex(self.whyslow("annotate", "weigh", *profile.options, profile.capture).stdout, r"\bbl ")
 
     def test_a_walk_down_columns_is_replayed(self):
-        # Not always the first: memory that the emulator has yet to touch can take longer to fill than to walk.
+        # Not always the first: the image can take longer to fill than it is walked.
         findings = [each for each in self.run_of("columns").report["findings"] if each["cause"] != "page-faults"]
         self.assertEqual((findings[0]["cause"], findings[0]["line"], findings[0]["evidence"].get("stride_bytes")),
                          ("strided-access", line_of("board.c", "walks"), 8192), findings)

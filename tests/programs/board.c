@@ -120,7 +120,9 @@ SCENE(floats) {
             weigh();
 }
 
-enum { ROWS = 4096, COLUMNS = 2048 };
+/* An emulator's samples never land on the load, so only the size tells, and a few replays may see under half
+ * of it. */
+enum { ROWS = 12288, COLUMNS = 2048 };
 static uint32_t image[ROWS][COLUMNS];
 
 APART static void walk_columns(size_t x) {
