@@ -19,7 +19,8 @@ static void add_to_process(void *context, const struct mapping *mapping) {
 }
 
 bool mappings_reread(struct tasks *tasks, struct process *process) {
-    uint64_t start = now_ns();
+    /* By the clock, one reading in which we were preempted would put off the next for a long time. */
+    uint64_t start = clock_ns(CLOCK_THREAD_CPUTIME_ID);
     AUTO_FREE char *maps =
         tasks->coming_mappings ? tasks->coming_mappings(tasks->coming_context, process->pid) : NULL;
     if (!maps)
@@ -28,8 +29,8 @@ bool mappings_reread(struct tasks *tasks, struct process *process) {
     if (maps)
         procfs_each_code_mapping(maps, add_to_hash, &rereading);
     process->reread_at_ns = now_ns();
-    process->reread_cost_ns =
-        LESSER(process->reread_at_ns - start, 2 * process->reread_cost_ns + MILLISECOND);
+    uint64_t cost_ns = clock_ns(CLOCK_THREAD_CPUTIME_ID) - start;
+    process->reread_cost_ns = LESSER(cost_ns, 2 * process->reread_cost_ns + MILLISECOND);
     process->has_stale_mappings = false;
     if (!rereading.hash || rereading.hash == process->mappings_hash)
         return false;
